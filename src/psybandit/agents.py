@@ -1,0 +1,41 @@
+"""A model with values for its parameters: all that prediction and simulation need."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .engine.execution import Engine
+from .models.base import Model
+from .trials import encode, subject_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Agents:
+    """`parameters` has a row for each value of the column `by`, or a single row if `by` is None."""
+
+    model: Model
+    parameters: pd.DataFrame
+    by: str | None
+    arms: int
+
+    def engine(self, trials: pd.DataFrame, resets_at: str | None = None) -> tuple[Engine, np.ndarray]:
+        """The engine on `trials`, and the parameters (units, D) that go with it."""
+        data = encode(trials, resets_at or self.model.resets_at, self.arms)
+        labels = subject_labels(trials, self.by)
+        unit = np.zeros(len(labels), int) if self.by is None else self.parameters.index.get_indexer(labels)
+        if (unit < 0).any():
+            raise ValueError(f"There are no parameters for {self.by} {labels[unit < 0].iloc[0]!r}.")
+        engine = Engine(self.model, data, unit, len(self.parameters))
+        return engine, self.parameters[engine.space.names].to_numpy(float)
+
+
+def with_parameters(model: Model, *, arms: int = 2, **parameters: ArrayLike | pd.Series) -> Agents:
+    """Agents with parameters that you choose. Give a Series, indexed by subject, for any that differ by person."""
+    space = model.space(arms)
+    varying = pd.DataFrame({name: value for name, value in parameters.items() if isinstance(value, pd.Series)})
+    if varying.empty:
+        return Agents(model, pd.DataFrame([space.flatten(parameters)], ["all"], space.names), None, arms)
+    rows = [space.flatten(parameters | row) for row in varying.to_dict("records")]
+    return Agents(model, pd.DataFrame(rows, varying.index.astype(str).rename("subject"), space.names), "subject", arms)

@@ -1,0 +1,5 @@
+"""The published data as tidy tables. The loaders never fall back to simulation."""
+
+from .dezfouli import GROUPS, dezfouli2019, dezfouli2019_people
+
+__all__ = ["GROUPS", "dezfouli2019", "dezfouli2019_people"]

@@ -1,0 +1,62 @@
+"""The pinned upstream files, and how they reach this machine."""
+
+import hashlib
+import os
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import pandas as pd
+import pooch
+import requests
+
+from ..errors import CorruptData, DataUnavailable
+
+BASE_URL = "https://raw.githubusercontent.com"
+TIMEOUT = 30  # seconds
+
+
+class Source(NamedTuple):
+    repository: str
+    commit: str
+    path: str
+    sha256: str
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+
+def locate(source: Source) -> Path:
+    """The file in the folder `PSYBANDIT_DATA` if that is set, else in the cache, downloaded if need be."""
+    if folder := os.environ.get("PSYBANDIT_DATA"):
+        path = Path(folder).expanduser() / source.name
+        if not path.is_file():
+            raise DataUnavailable(f"PSYBANDIT_DATA is set to {folder}, which has no {source.name}.")
+        return path
+    base = (os.environ.get("PSYBANDIT_DATA_URL") or BASE_URL).rstrip("/")
+    url = f"{base}/{source.repository}/{source.commit}/{source.path}"
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        downloader = pooch.HTTPDownloader(timeout=TIMEOUT)
+        return Path(pooch.retrieve(url, f"sha256:{source.sha256}", source.name, cache(), downloader=downloader))
+    except requests.RequestException as error:
+        reason = error if isinstance(error, requests.HTTPError) else type(error).__name__
+        raise DataUnavailable(f"{url} could not be downloaded ({reason}).") from error
+    except ValueError as error:
+        raise CorruptData(f"{url} is not the published file: its SHA-256 differs. It was not kept.") from error
+
+
+def cache() -> Path:
+    return Path(os.environ.get("PSYBANDIT_CACHE") or pooch.os_cache("psybandit"))
+
+
+def fingerprint(table: pd.DataFrame) -> str:
+    """A digest of a tidy table's values, whatever their dtypes or the version of pandas."""
+    digest = hashlib.sha256()
+    for name, column in table.items():
+        digest.update(str(name).encode())
+        if pd.api.types.is_numeric_dtype(column):
+            digest.update((column.astype(float).fillna(-1e300).to_numpy().round(8) + 0.0).astype("<f8").tobytes())
+        else:
+            digest.update("\n".join(map(str, column)).encode())
+    return digest.hexdigest()

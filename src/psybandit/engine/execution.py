@@ -1,0 +1,100 @@
+"""A model on packed trials. NumPy arrays go in and come out; parameters are on their natural scale."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from ..models.base import Model
+from ..parallel import thread_map
+from ..trials import MISSED, Sequences
+from .identity import kernels_for
+from .packing import PAD, Chunk, Lanes
+
+
+class Batch(NamedTuple):
+    """A chunk with its trials as tensors, ready for any number of calls."""
+
+    chunk: Chunk
+    tensors: tuple[tf.Tensor, ...]
+
+
+class Engine:
+    """`unit` says which parameter set each subject uses, as a number from 0."""
+
+    def __init__(self, model: Model, data: Sequences, unit: np.ndarray, units: int | None = None, threads: int = 1) -> None:
+        self.model, self.data, self.subject_unit, self.threads = model, data, unit, threads
+        self.kernels = kernels_for(model, data.arms)
+        self.space = self.kernels.space
+        self.units = units or int(unit.max()) + 1
+        self.unit = unit[data.subject]
+        self.lanes = Lanes(data.start, self.unit, self.units)
+        self._misses = bool((data.choice == MISSED).any())
+        # The extra last entry is the one that PAD picks.
+        self._start = np.append(data.start, True)
+        self._choice = np.append(data.choice, np.int32(MISSED))
+        self._reward = np.append(data.reward, 0.0)
+
+    def batches(self, units: np.ndarray, dtype: type = np.float64) -> Iterator[Batch]:
+        """The trials of one job per entry of `units`."""
+        for chunk in self.lanes.chunks(units, self.model.network):
+            at = chunk.trial
+            arrays = (np.int32(chunk.steps), self._start[at], self._choice[at], self._reward[at].astype(dtype))
+            yield Batch(chunk, tuple(map(tf.constant, arrays)))
+
+    def gradient(self, values: np.ndarray, batches: Iterable[Batch]) -> tuple[np.ndarray, np.ndarray]:
+        """Negative log-likelihoods (points, jobs) and their gradients, at `values` (points, jobs, D)."""
+        loss, gradient = np.zeros(values.shape[:2]), np.zeros(values.shape)
+
+        def run(point: int, chunk: Chunk, tensors: tuple[tf.Tensor, ...]) -> tuple[Any, ...]:
+            spread = self._spread(values[point], chunk, tensors[-1].dtype)
+            by_lane, slopes = self.kernels.gradient(spread, *tensors, self._misses)
+            return point, chunk.job, by_lane.numpy(), slopes.numpy().T
+
+        calls = ((point, *batch) for batch in batches for point in range(len(values)))
+        for point, job, by_lane, slopes in thread_map(run, calls, self.threads):
+            np.add.at(loss[point], job, by_lane[: len(job)])
+            owner = job[:1] if self.model.network else job
+            np.add.at(gradient[point], owner, slopes[: len(owner)])
+        return loss, gradient
+
+    def forward(self, values: np.ndarray, states: bool = False) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Log probabilities (trials, arms) and, if asked, states (trials, ...), at `values` (units, D)."""
+        return self._by_trial(
+            (chunk, self.kernels.forward(self._spread(values, chunk), *tensors, states))
+            for chunk, tensors in self.batches(np.arange(self.units))
+        )
+
+    def simulate(self, values: np.ndarray, noise: np.ndarray, payoff: np.ndarray) -> np.ndarray:
+        """A choice for every trial that lacks one. `noise` and `payoff` are (trials, arms)."""
+
+        def run(chunk: Chunk, tensors: tuple[tf.Tensor, ...]) -> tuple[Chunk, tf.Tensor]:
+            drawn = (tf.constant(array[chunk.trial].swapaxes(1, 2)) for array in (noise, payoff))
+            return chunk, self.kernels.simulate(self._spread(values, chunk), *tensors[:-1], *drawn)
+
+        return self._by_trial(run(*batch) for batch in self.batches(np.arange(self.units)))
+
+    def _spread(self, values: np.ndarray, chunk: Chunk, dtype: tf.DType = tf.float64) -> tf.Tensor:
+        """Each lane's parameters. Spare lanes copy the ones in use, so that they stay finite."""
+        job = np.resize(chunk.job, 1 if self.model.network else chunk.trial.shape[1])
+        return tf.constant(values[job].T.astype(dtype.as_numpy_dtype))
+
+    def _by_trial(self, results: Iterable[tuple[Chunk, Any]]) -> Any:
+        """Unpack each chunk's (capacity, ..., lanes) outputs into (trials, ...) arrays."""
+        arrays: list[np.ndarray] = []
+        for chunk, outputs in results:
+            flat = [tensor.numpy() for tensor in tf.nest.flatten(outputs)]
+            arrays = arrays or [np.empty((len(self.unit), *x.shape[1:-1]), x.dtype) for x in flat]
+            step, lane = np.nonzero(chunk.trial != PAD)
+            for array, x in zip(arrays, flat, strict=True):
+                array[chunk.trial[step, lane]] = x[step, ..., lane]
+        return tf.nest.pack_sequence_as(outputs, arrays)
+
+
+def subject_scores(data: Sequences, log_policy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each subject's log-likelihood and number of correct predictions. Arms that tie share the credit."""
+    chosen = np.take_along_axis(log_policy, np.maximum(data.choice, 0)[:, None], axis=1)[:, 0]
+    top = log_policy.max(axis=1) - 1e-12
+    ties = np.maximum((log_policy >= top[:, None]).sum(axis=1), 1)
+    return data.per_subject(chosen), data.per_subject((chosen >= top) / ties)

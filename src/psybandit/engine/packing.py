@@ -1,0 +1,103 @@
+"""Lay blocks end to end in lanes, so that almost nothing that the engine computes is padding.
+
+A *unit* is a set of trials that share parameters: a subject, a group, or a fold's training set. A *job* is a
+unit with one parameter vector; a unit that is fitted from many starts has many jobs.
+"""
+
+import bisect
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+WIDTH = 192  # lanes per compiled call: enough to hide each step's overhead, few enough to stay in cache
+NARROW_WIDTHS = (32, 64, 128, WIDTH)
+LENGTH = 256  # the length that lanes aim for, unless a block is longer
+PAD = -1
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """The lanes of one compiled call."""
+
+    trial: np.ndarray  # (capacity, width): the trial at each step of each lane, or PAD
+    job: np.ndarray  # the job of each lane in use; these are the first lanes
+    steps: int  # the length of the longest lane
+
+
+class Lanes:
+    """The blocks of every unit, packed. No lane holds more than one unit."""
+
+    def __init__(self, start: np.ndarray, unit: np.ndarray, units: int) -> None:
+        """`start` marks each block's first trial, and `unit` gives each trial's unit."""
+        first = np.flatnonzero(start)
+        size = np.diff(first, append=len(start))
+        by_unit = np.argsort(unit[first], kind="stable")
+        lane, self.count = np.zeros(len(first), int), np.zeros(units, int)
+        for u, blocks in enumerate(np.split(by_unit, np.searchsorted(unit[first][by_unit], range(1, units)))):
+            if len(blocks):
+                lane[blocks] = _pack(size[blocks])
+                self.count[u] = lane[blocks].max() + 1
+        self.first = np.cumsum(self.count) - self.count  # each unit's first lane
+        lane += self.first[unit[first]]
+        self.length = np.bincount(lane, size).astype(int)
+        self.offset = np.cumsum(self.length) - self.length
+        order = np.argsort(lane, kind="stable")
+        self.trial = np.append(_ranges(first[order], size[order]), PAD)
+
+    def chunks(self, units: np.ndarray, shared: bool) -> Iterator[Chunk]:
+        """Chunks for one job per entry of `units`. With `shared`, no chunk holds more than one job."""
+        if shared:
+            for j, u in enumerate(units):
+                width = next((width for width in NARROW_WIDTHS if width >= self.count[u]), WIDTH)
+                yield from self._cut(self.first[u] + np.arange(self.count[u]), np.full(self.count[u], j), width)
+        else:
+            job = np.repeat(np.arange(len(units)), self.count[units])
+            yield from self._cut(_ranges(self.first[units], self.count[units]), job, WIDTH)
+
+    def _cut(self, lane: np.ndarray, job: np.ndarray, width: int) -> Iterator[Chunk]:
+        order = np.argsort(-self.length[lane], kind="stable")  # so that a long lane pads only its own chunk
+        for at in range(0, len(order), width):
+            taken = order[at : at + width]
+            length, offset = (np.pad(a[lane[taken]], (0, width - len(taken))) for a in (self.length, self.offset))
+            step = np.arange(_capacity(length[0]))[:, None]
+            yield Chunk(self.trial[np.where(step < length, offset + step, -1)], job[taken], int(length[0]))
+
+
+def _capacity(steps: int) -> int:
+    """256, 384, 512, 768, 1024, ...: each shape costs a compilation, so there are few."""
+    power = 2 ** math.ceil(math.log2(max(steps, LENGTH)))
+    return power * 3 // 4 if LENGTH < steps <= power * 3 // 4 else power
+
+
+def _pack(sizes: np.ndarray) -> np.ndarray:
+    """A lane for each block of one unit."""
+    longest, total = int(sizes.max()), int(sizes.sum())
+    length = max(longest, LENGTH)
+    lanes = math.ceil(total / length)
+    if lanes <= WIDTH // 2:
+        return _best_fit(sizes, length)
+    lanes = WIDTH * math.ceil(lanes / WIDTH)  # a large unit fills whole chunks, with lanes as short as will do
+    length = max(longest, math.ceil(total / lanes))
+    while (lane := _best_fit(sizes, length)).max() >= lanes:
+        length = math.ceil(length * 1.02)
+    return lane
+
+
+def _best_fit(sizes: np.ndarray, length: int) -> np.ndarray:
+    """Put each block, longest first, in the fullest lane that has room for it."""
+    lane = np.zeros(len(sizes), int)
+    room: list[tuple[int, int]] = []  # (free steps, lane), sorted
+    for block in np.argsort(-sizes, kind="stable").tolist():
+        size = int(sizes[block])
+        at = bisect.bisect_left(room, (size, 0))
+        free, chosen = room.pop(at) if at < len(room) else (length, len(room))
+        lane[block] = chosen
+        bisect.insort(room, (free - size, chosen))
+    return lane
+
+
+def _ranges(first: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """`range(first[i], first[i] + size[i])` for every i, joined."""
+    return np.repeat(first - (np.cumsum(size) - size), size) + np.arange(size.sum())

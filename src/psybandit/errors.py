@@ -1,0 +1,21 @@
+"""Failures that a user can act on. The command line prints these without a traceback."""
+
+
+class PsybanditError(Exception):
+    """The base of the errors below."""
+
+
+class DataUnavailable(PsybanditError):
+    """The published data cannot be had. This is the one failure on which the runner simulates instead."""
+
+
+class CorruptData(PsybanditError):
+    """A file is there, but is not the published one."""
+
+
+class StoreError(PsybanditError):
+    """A stored fit is needed and missing, or cannot be trusted."""
+
+
+class RunError(PsybanditError):
+    """The notebooks cannot be run as asked, or one of them failed."""

@@ -1,0 +1,1 @@
+"""Estimation: optimisers, fits and cross-validation."""

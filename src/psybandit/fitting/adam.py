@@ -1,0 +1,26 @@
+"""Full-batch Adam, for many jobs at once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..engine.execution import Engine
+from ..models.base import Adam
+
+DECAY, SQUARED_DECAY, EPSILON = 0.9, 0.999, 1e-8
+
+
+def descend(engine: Engine, theta: np.ndarray, recipe: Adam) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield `theta` (units, D) and its loss (units,) at the start and after each step."""
+    space = engine.space
+    batches = list(engine.batches(np.arange(engine.units), np.float32 if engine.model.network else np.float64))
+    mean, square = np.zeros(theta.shape), np.zeros(theta.shape)
+    for step in range(1, recipe.steps + 2):
+        (loss,), (gradient,) = engine.gradient(space.natural(theta)[None], batches)
+        yield theta, loss
+        gradient = gradient * space.slope(theta)
+        gradient *= recipe.clip / np.maximum(np.linalg.norm(gradient, axis=1, keepdims=True), recipe.clip)
+        mean += (1 - DECAY) * (gradient - mean)
+        square += (1 - SQUARED_DECAY) * (gradient**2 - square)
+        size = recipe.step_size * np.sqrt(1 - SQUARED_DECAY**step) / (1 - DECAY**step)
+        theta = theta - size * mean / (np.sqrt(square) + EPSILON)

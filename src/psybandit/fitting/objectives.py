@@ -1,0 +1,96 @@
+"""What the optimisers minimise, on the unconstrained scale: a likelihood, with or without a prior."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax
+
+from ..engine.execution import Engine
+from ..engine.packing import WIDTH
+from ..trials import MISSED
+from .newton import Objective
+
+NUDGE = 1e-6
+
+
+class Prior(NamedTuple):
+    """Independent Gaussians."""
+
+    mean: np.ndarray
+    sd: np.ndarray
+
+
+class Likelihood:
+    """Any model's negative log-likelihood. The Hessian comes from differences of exact gradients."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+
+    def gradient(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        loss, gradient = self._at(theta[None], units)
+        return loss[0], gradient[0]
+
+    def hessian(self, theta: np.ndarray, units: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        size = theta.shape[1]
+        points = theta + NUDGE * np.eye(size)[:, None]
+        if self.engine.lanes.count[units].sum() < WIDTH:  # too few lanes to fill a call: put the points side by side
+            nudged = self._at(points.reshape(1, -1, size), np.tile(units, size))[1].reshape(points.shape)
+        else:
+            nudged = self._at(points, units)[1]
+        hessian = (nudged - gradient).swapaxes(0, 1) / NUDGE
+        return (hessian + hessian.swapaxes(1, 2)) / 2
+
+    def _at(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        space = self.engine.space
+        with np.errstate(over="ignore", invalid="ignore"):  # the optimiser rejects a step that overflows
+            loss, gradient = self.engine.gradient(space.natural(theta), self.engine.batches(units))
+            return loss, gradient * space.slope(theta)
+
+
+class Regression:
+    """LIN's likelihood as the multinomial GLM that it is. The design matrix is the model's own state."""
+
+    def __init__(self, engine: Engine) -> None:
+        regressors = engine.forward(np.zeros((engine.units, engine.space.size)), states=True)[1]["regressors"]
+        answered = np.flatnonzero(engine.data.choice != MISSED)
+        order = answered[np.argsort(engine.unit[answered], kind="stable")]
+        rows = np.split(order, np.searchsorted(engine.unit[order], range(1, engine.units)))
+        self.design = [regressors[at] for at in rows]
+        self.chosen = [np.eye(engine.data.arms)[:, engine.data.choice[at]] for at in rows]
+
+    def gradient(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        loss, gradient = np.zeros(len(theta)), np.zeros(theta.shape)
+        for j, u in enumerate(units):
+            log_policy = self._log_policy(theta[j], u)
+            loss[j] = -(self.chosen[u] * log_policy).sum()
+            gradient[j] = ((np.exp(log_policy) - self.chosen[u])[1:] @ self.design[u]).ravel()
+        return loss, gradient
+
+    def hessian(self, theta: np.ndarray, units: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        hessian = np.zeros((*theta.shape, theta.shape[1]))
+        for j, u in enumerate(units):
+            x, policy = self.design[u], list(enumerate(np.exp(self._log_policy(theta[j], u))[1:]))
+            hessian[j] = np.block([[(x.T * (p * ((a == b) - q))) @ x for b, q in policy] for a, p in policy])
+        return hessian
+
+    def _log_policy(self, theta: np.ndarray, unit: int) -> np.ndarray:
+        x = self.design[unit]
+        return log_softmax(np.pad(theta.reshape(-1, x.shape[1]) @ x.T, [(1, 0), (0, 0)]), axis=0)
+
+
+class Posterior:
+    """The negative log joint: a likelihood and a prior, with its normalising constant."""
+
+    def __init__(self, likelihood: Objective, prior: Prior) -> None:
+        self.likelihood, self.prior = likelihood, prior
+
+    def gradient(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        loss, gradient = self.likelihood.gradient(theta, units)
+        z = (theta - self.prior.mean) / self.prior.sd
+        constant = np.log(self.prior.sd * np.sqrt(2 * np.pi)).sum()
+        return loss + (z**2).sum(axis=1) / 2 + constant, gradient + z / self.prior.sd
+
+    def hessian(self, theta: np.ndarray, units: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        precision = self.prior.sd**-2.0
+        of_likelihood = gradient - (theta - self.prior.mean) * precision
+        return self.likelihood.hessian(theta, units, of_likelihood) + np.diag(precision)

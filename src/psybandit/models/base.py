@@ -1,0 +1,73 @@
+"""What a model is: parameters and three pure functions. The engine derives everything else."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+import numpy as np
+import tensorflow as tf
+
+from .parameters import Parameter, Space
+
+Values = SimpleNamespace  # an attribute per parameter, of shape (*shape, lanes)
+State = dict[str, Any]  # a tensor per name, of shape (*features, lanes)
+
+
+@dataclass(frozen=True)
+class Adam:
+    """A fixed number of full-batch Adam steps on the summed loss, with the gradient's norm clipped."""
+
+    steps: int
+    step_size: float
+    clip: float
+
+
+class Model(ABC):
+    """A learner. Subclass this, list `parameters`, and write the three abstract methods in TensorFlow.
+
+    The last axis of every tensor is the lane: one of many sequences that run side by side.
+    """
+
+    parameters: ClassVar[Mapping[str, Parameter]] = {}
+    version: ClassVar[int] = 1  # raise it when a built-in model's numbers change, to retire its stored fits
+    network: ClassVar[bool] = False  # all lanes share one set of weights, which are trained in float32
+
+    def parameters_for(self, arms: int) -> Mapping[str, Parameter]:
+        """Override this where the parameters depend on the settings or the number of arms."""
+        return self.parameters
+
+    @abstractmethod
+    def initial_state(self, p: Values, arms: int) -> State:
+        """The state before a block's first trial. A last axis of length 1 stands for every lane."""
+
+    @abstractmethod
+    def logits(self, p: Values, state: State) -> tf.Tensor:
+        """Unnormalised log probabilities of the next choice, (arms, lanes)."""
+
+    @abstractmethod
+    def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
+        """The state after a one-hot `choice`, (arms, lanes), and its `reward`, (lanes,)."""
+
+    @property
+    def resets_at(self) -> str:
+        """The column at whose changes learning restarts."""
+        return "block"
+
+    @property
+    def adam(self) -> Adam | None:
+        """The recipe for a maximum-likelihood fit, if it is not to be run to an optimum."""
+        return None
+
+    def start(self, rng: np.random.Generator, arms: int) -> np.ndarray:
+        """A random starting point on the unconstrained scale: uniform within two prior SDs of the mean."""
+        space = self.space(arms)
+        return space.prior_mean + space.prior_sd * rng.uniform(-2, 2, space.size)
+
+    def space(self, arms: int) -> Space:
+        return Space(self.parameters_for(arms))
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__

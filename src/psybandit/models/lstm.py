@@ -1,0 +1,56 @@
+"""The recurrent network of Dezfouli et al. (2019), equations 1 to 5."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from .base import Adam, Model, State, Values
+from .parameters import Parameter
+
+
+@dataclass(frozen=True)
+class LSTM(Model):
+    """One LSTM layer on the last reward and choice, read out by a softmax without a bias.
+
+    The rows of `gates` are the input gate, the candidate, the forget gate and the output gate. Its columns are
+    the reward, the one-hot choice, the cells' outputs and the bias. The forget gate has a constant 1 added.
+    """
+
+    cells: int = 10
+    iterations: int = 1100
+
+    network = True
+
+    @property
+    def adam(self) -> Adam:
+        return Adam(self.iterations, step_size=0.01, clip=50.0)
+
+    def parameters_for(self, arms: int) -> Mapping[str, Parameter]:
+        return {
+            "gates": Parameter(shape=(4 * self.cells, 1 + arms + self.cells + 1)),
+            "readout": Parameter(shape=(arms, self.cells)),
+        }
+
+    def initial_state(self, p: Values, arms: int) -> State:
+        """One step from zero on an all-zero input, so that a block's first choice is predicted too."""
+        zero = tf.zeros((self.cells, 1), p.gates.dtype)
+        return self.update(p, {"cell": zero, "output": zero}, tf.zeros((arms, 1), zero.dtype), zero[0])
+
+    def logits(self, p: Values, state: State) -> tf.Tensor:
+        return tf.squeeze(p.readout, -1) @ state["output"]
+
+    def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
+        inputs = tf.concat([reward[None], choice, state["output"], tf.ones_like(reward)[None]], axis=0)
+        admit, candidate, keep, emit = tf.split(tf.squeeze(p.gates, -1) @ inputs, 4)
+        cell = tf.sigmoid(keep + 1) * state["cell"] + tf.sigmoid(admit) * tf.tanh(candidate)
+        return {"cell": cell, "output": tf.sigmoid(emit) * tf.tanh(cell)}
+
+    def start(self, rng: np.random.Generator, arms: int) -> np.ndarray:
+        """Glorot-uniform gates, zero biases, and a read-out of length 0.01 for each arm."""
+        shape = (4 * self.cells, 1 + arms + self.cells)
+        limit = np.sqrt(6 / sum(shape))
+        gates = np.c_[rng.uniform(-limit, limit, shape), np.zeros(shape[0])]
+        readout = rng.normal(size=(arms, self.cells))
+        return np.r_[gates.ravel(), (0.01 * readout / np.linalg.norm(readout, axis=1, keepdims=True)).ravel()]

@@ -1,0 +1,114 @@
+"""The Q-learning baselines of Dezfouli et al. (2019), equations 8 to 12.
+
+`as_published=True` leaves the equations alone. It fits by the authors' recipe, which is `iterations` steps of
+Adam from one start, in place of a search from many starts. For GQL it also lifts the bounds.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from .base import Adam, Model, State, Values
+from .parameters import Parameter
+
+
+@dataclass(frozen=True, kw_only=True)
+class _QLearner(Model):
+    as_published: bool = False
+    iterations: int = 1000
+
+    @property
+    def adam(self) -> Adam | None:
+        return Adam(self.iterations, step_size=0.1, clip=1.0) if self.as_published else None
+
+
+@dataclass(frozen=True)
+class QL(_QLearner):
+    """Q-learning: the chosen arm's value moves towards the reward, and choice is a softmax of the values."""
+
+    parameters = {"learning_rate": Parameter(0, 1), "beta": Parameter(low=0)}
+
+    def initial_state(self, p: Values, arms: int) -> State:
+        return {"value": np.zeros((arms, 1))}
+
+    def logits(self, p: Values, state: State) -> tf.Tensor:
+        return p.beta * state["value"]
+
+    def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
+        return {"value": state["value"] + choice * p.learning_rate * (reward - state["value"])}
+
+    def start(self, rng: np.random.Generator, arms: int) -> np.ndarray:
+        if not self.as_published:
+            return super().start(rng, arms)
+        space, published = self.space(arms), {"learning_rate": 0.1, "beta": 0.2, "perseveration": 0.3}
+        return space.unconstrained(np.array([published[name] for name in space.names]))
+
+
+@dataclass(frozen=True)
+class QLP(QL):
+    """Q-learning with perseveration: the arm chosen last gets a bonus."""
+
+    parameters = {**QL.parameters, "perseveration": Parameter()}
+
+    def initial_state(self, p: Values, arms: int) -> State:
+        return super().initial_state(p, arms) | {"previous": np.zeros((arms, 1))}
+
+    def logits(self, p: Values, state: State) -> tf.Tensor:
+        return super().logits(p, state) + p.perseveration * state["previous"]
+
+    def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
+        return super().update(p, state, choice, reward) | {"previous": choice}
+
+
+@dataclass(frozen=True)
+class GQL(_QLearner):
+    """Generalised Q-learning: `d` values and `d` choice histories per arm, and their products.
+
+    Unbounded, its likelihood runs along a ridge to weights in the thousands. So by default the rates lie in
+    [0.001, 1] and the weights in [-20, 20].
+    """
+
+    d: int = 2
+
+    def parameters_for(self, arms: int) -> Mapping[str, Parameter]:
+        d, free = self.d, self.as_published
+        rate = Parameter(0 if free else 0.001, 1, (d,))
+        bound, prior = (np.inf, (0, 3)) if free else (20, (0, 0.3))  # near 0, both have an SD of 3
+        return {
+            "learning_rate": rate,
+            "history_rate": rate,
+            "value_weight": Parameter(-bound, bound, (d,), prior),
+            "history_weight": Parameter(-bound, bound, (d,), prior),
+            "interaction": Parameter(-bound, bound, (d, d), prior),
+        }
+
+    def initial_state(self, p: Values, arms: int) -> State:
+        return {f"{kind}_{i}": np.zeros((arms, 1)) for kind in ("value", "history") for i in range(self.d)}
+
+    def logits(self, p: Values, state: State) -> tf.Tensor:
+        values = [state[f"value_{j}"] for j in range(self.d)]
+
+        def weighted(weights: tf.Tensor) -> tf.Tensor:
+            return sum(weight * value for weight, value in zip(tf.unstack(weights), values, strict=True))
+
+        rows = zip(tf.unstack(p.history_weight), tf.unstack(p.interaction), strict=True)
+        return weighted(p.value_weight) + sum(
+            state[f"history_{i}"] * (weight + weighted(row)) for i, (weight, row) in enumerate(rows)
+        )
+
+    def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
+        new = {}
+        for i, (phi, psi) in enumerate(zip(tf.unstack(p.learning_rate), tf.unstack(p.history_rate), strict=True)):
+            value, history = state[f"value_{i}"], state[f"history_{i}"]
+            new[f"value_{i}"] = value + choice * phi * (reward - value)
+            new[f"history_{i}"] = history + psi * (choice - history)
+        return new
+
+    def start(self, rng: np.random.Generator, arms: int) -> np.ndarray:
+        if not self.as_published:
+            return super().start(rng, arms)
+        d = self.d
+        values = np.r_[rng.uniform(size=2 * d), rng.normal(0, 3, 2 * d), np.zeros(d * d)]
+        return self.space(arms).unconstrained(values)

@@ -1,0 +1,60 @@
+"""A model choosing for itself (on-policy), being told its choices (off-policy), or some of each."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from .agents import Agents
+from .prediction import predict
+from .tasks import reward_rates
+
+KEYS = {"R": 0, "L": 1, "?": None}
+
+
+def simulate(fit: Agents, task: pd.DataFrame, *, seed: int = 0, greedy: bool = False) -> pd.DataFrame:
+    """Play a task from `psybandit.tasks`, and return it as a trials table with a column `simulated`.
+
+    Every block starts afresh. Trials with an arm in the optional column `forced` take that arm. With `greedy`,
+    the others take the most probable arm, or the lowest of those that tie.
+    """
+    rates = reward_rates(task)
+    if rates.shape[1] != fit.arms:
+        raise ValueError(f"The task has {rates.shape[1]} arms and the model has {fit.arms}.")
+    engine, values = fit.engine(task.assign(choice=task.get("forced", np.nan), reward=0.0), resets_at="block")
+    rng, row = np.random.default_rng(seed), engine.data.row
+    payoff = (rng.random(rates.shape) < rates[row]).astype(float)
+    choice = engine.simulate(values, np.zeros(rates.shape) if greedy else rng.gumbel(size=rates.shape), payoff)
+    if (choice < 0).any():
+        raise ValueError("The model gave no probabilities on some trials. Are its parameters all finite?")
+    back = np.argsort(row)
+    reward = payoff[np.arange(len(choice)), choice]
+    return task.assign(choice=choice[back].astype(int), reward=reward[back], simulated=True)
+
+
+def probe(fit: Agents, choices: str | Sequence[int | None], rewarded: Collection[int] = ()) -> pd.DataFrame:
+    """Feed one made-up block to each of the fit's parameter sets, and record the policy before every trial.
+
+    `choices` are arms, or text such as "RRRL??": R is arm 0, L is arm 1, a digit is that arm, and ? (or None)
+    lets the model take its most probable arm. `rewarded` lists the trials, from 1, that pay.
+    """
+    if isinstance(choices, str):
+        keys = "".join(choices.upper().replace(",", " ").split())
+        if unknown := sorted(set(keys) - set(KEYS) - set("0123456789")):
+            raise ValueError(f"Choices are R, L, a digit or ?, not {unknown}.")
+        choices = [KEYS[key] if key in KEYS else int(key) for key in keys]
+    trial = np.arange(1, len(choices) + 1)
+    if outside := sorted(set(rewarded) - set(trial.tolist())):
+        raise ValueError(f"Rewarded trials must be from 1 to {len(trial)}, unlike {outside}.")
+    pays = np.isin(trial, list(rewarded)).astype(float)
+    block = pd.DataFrame({"block": 1, "trial": trial, "forced": np.array(choices, float)})
+    units = pd.DataFrame({"subject": fit.parameters.index, fit.by or "subject": fit.parameters.index})
+    task = units.merge(block, how="cross")
+    task["reward"] = np.tile(pays, len(units))
+    if task["forced"].isna().any():
+        certain = {f"p_{arm}": task["reward"] for arm in range(fit.arms)}
+        task["choice"] = simulate(fit, task.assign(**certain), greedy=True)["choice"]
+    else:
+        task["choice"] = task["forced"]
+    played = task.join(predict(fit, task).add_prefix("policy_"))
+    return played.assign(choice=task["choice"].astype(int), forced=task["forced"].notna())

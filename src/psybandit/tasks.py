@@ -1,0 +1,54 @@
+"""Bandit tasks. A task is a table with a row per trial: `subject`, `block`, `trial`, and each arm's chance of
+paying in `p_0`, `p_1` and so on."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from .trials import require
+
+_FIRST_HALF = [(0.25, 0.05), (0.05, 0.25), (0.05, 0.125), (0.125, 0.05), (0.08, 0.05), (0.05, 0.08)]
+DEZFOULI_RATES = (*_FIRST_HALF, *reversed(_FIRST_HALF))  # (right, left) by block, as the authors simulated it
+
+
+def stationary(rates: Sequence[Sequence[float]], *, subjects: int = 1, trials: int = 100) -> pd.DataFrame:
+    """A block for each entry of `rates`, which gives every arm's chance of paying throughout that block."""
+    levels = [subject_names(subjects), range(1, len(rates) + 1), range(1, trials + 1)]
+    return replay(pd.MultiIndex.from_product(levels, names=["subject", "block", "trial"]).to_frame(False), rates)
+
+
+def dezfouli2019(*, subjects: int = 34, trials: int = 110) -> pd.DataFrame:
+    """Twelve two-armed blocks. The better arm pays with chance 0.25, 0.125 or 0.08, and the other with 0.05."""
+    return stationary(DEZFOULI_RATES, subjects=subjects, trials=trials)
+
+
+def replay(trials: pd.DataFrame, rates: Sequence[Sequence[float]] | None = None) -> pd.DataFrame:
+    """The task that these subjects did, with their own numbers of trials. `better` is the best-paying arm.
+
+    `rates` replaces their own `p_` columns with one schedule for all, an entry per block.
+    """
+    task = trials.filter(["subject", "group", "block", "trial"])
+    if rates is None:
+        chances = reward_rates(trials)
+    else:
+        block, labels = pd.factorize(trials["block"], sort=True)
+        if len(labels) > len(rates):
+            raise ValueError(f"There are {len(labels)} blocks and rates for only {len(rates)}.")
+        chances = np.array(rates, float)[block]
+    return task.assign(better=chances.argmax(axis=1), **{f"p_{arm}": p for arm, p in enumerate(chances.T)})
+
+
+def reward_rates(task: pd.DataFrame) -> np.ndarray:
+    """Each arm's chance of paying, (trials, arms)."""
+    require(task, "p_0", "p_1")
+    columns = list(itertools.takewhile(task.columns.__contains__, (f"p_{arm}" for arm in itertools.count())))
+    rates = task[columns].to_numpy(float)
+    if not np.all((rates >= 0) & (rates <= 1)):
+        raise ValueError(f"The columns {columns} must hold probabilities.")
+    return rates
+
+
+def subject_names(count: int) -> list[str]:
+    return [f"sim_{number:0{len(str(count))}}" for number in range(1, count + 1)]
