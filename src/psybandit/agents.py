@@ -1,5 +1,6 @@
 """A model with values for its parameters: all that prediction and simulation need."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,10 @@ class Agents:
     parameters: pd.DataFrame
     by: str | None
     arms: int
+
+    def only(self, label: Hashable) -> "Agents":
+        """One subject's or group's parameters, to be used for everybody."""
+        return Agents(self.model, self.parameters.loc[[label]], None, self.arms)
 
     def engine(self, trials: pd.DataFrame, resets_at: str | None = None) -> tuple[Engine, np.ndarray]:
         """The engine on `trials`, and the parameters (units, D) that go with it."""

@@ -9,9 +9,8 @@ from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
-from .progress import progress_stream
+from .progress import progress
 
 Result = TypeVar("Result")
 
@@ -30,9 +29,8 @@ def parallel_map(
 ) -> Iterator[tuple[int, Result]]:
     """Yield each task's number and `function(*task)`, in the order in which they finish."""
     pool = joblib.Parallel(workers if len(tasks) > 1 else 1, return_as="generator_unordered", max_nbytes=None)
-    with progress_stream() as stream:
-        results = pool(joblib.delayed(_numbered)(function, number, task) for number, task in tasks.items())
-        yield from tqdm(results, label, len(tasks), file=stream, delay=3, mininterval=2, ncols=100)
+    results = pool(joblib.delayed(_numbered)(function, number, task) for number, task in tasks.items())
+    yield from progress(results, label, len(tasks))
 
 
 def thread_map(function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], threads: int) -> Iterator[Result]:
@@ -40,8 +38,6 @@ def thread_map(function: Callable[..., Result], calls: Iterable[tuple[Any, ...]]
     if threads == 1:
         yield from itertools.starmap(function, calls)
         return
-    calls = iter(calls)
-    yield from itertools.starmap(function, itertools.islice(calls, 1))  # alone, or each thread would compile
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[Result]] = deque()
         for call in calls:

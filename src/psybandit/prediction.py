@@ -24,7 +24,12 @@ def score(fit: Agents, trials: pd.DataFrame) -> pd.DataFrame:
     data = engine.data
     total, correct = subject_scores(data, engine.forward(values)[0])
     answered = pd.Series(data.answered.astype(int), pd.Index(data.subjects, name="subject"))
-    columns = {"trials": answered, "log_likelihood": total, "nlp": -total / answered, "accuracy": correct / answered}
+    columns = {
+        "trials": answered,
+        "log_likelihood": total,
+        "nlp": -total / answered,
+        "accuracy": correct / answered,
+    }
     return pd.DataFrame(columns)
 
 

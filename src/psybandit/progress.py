@@ -1,18 +1,29 @@
-"""Where progress bars go. The runner names a file and relays it, which keeps them out of saved notebooks."""
+"""Progress bars for long work. The runner names a file and relays it, which keeps them out of saved notebooks."""
 
+import multiprocessing
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TextIO
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import TypeVar
+
+from tqdm import tqdm
 
 VARIABLE = "PSYBANDIT_PROGRESS"
+DELAY = 5  # seconds of work before a bar appears
+
+Item = TypeVar("Item")
+_showing = threading.Lock()
 
 
-@contextmanager
-def progress_stream() -> Iterator[TextIO]:
-    if path := os.environ.get(VARIABLE):
-        with open(path, "a", encoding="utf-8") as stream:
-            yield stream
-    else:
-        yield sys.stderr
+def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+    """Yield `items` behind a bar. Only the outermost loop of the main process gets one."""
+    if total == 1 or multiprocessing.parent_process() or not _showing.acquire(blocking=False):
+        yield from items
+        return
+    with ExitStack() as stack:
+        stack.callback(_showing.release)
+        path = os.environ.get(VARIABLE)
+        stream = stack.enter_context(open(path, "a", encoding="utf-8")) if path else sys.stderr
+        yield from tqdm(items, label, total, file=stream, delay=DELAY, mininterval=2, ncols=100)

@@ -22,6 +22,7 @@ from .parallel import parallel_map
 
 FORMAT = 1
 REFITS = ("none", "fits", "all")
+REFIT_SINCE = "PSYBANDIT_REFIT_SINCE"  # how the runner gives all its notebooks one `since`
 LOCKS = ".locks"
 USED = ".used"  # the entries that were asked for, which are the ones to publish
 
@@ -135,7 +136,10 @@ def _read(path: Path, since: float) -> Record | None:
 
 def _write(path: Path, record: Record, key: dict[str, Any]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    arrays: dict[str, Any] = {"header": _json({"format": FORMAT, "written": time.time(), "key": key}), **record}
+    arrays: dict[str, Any] = {
+        "header": _json({"format": FORMAT, "written": time.time(), "key": key}),
+        **record,
+    }
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with temporary.open("wb") as file:

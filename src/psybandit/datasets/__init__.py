@@ -2,4 +2,6 @@
 
 from .dezfouli import GROUPS, dezfouli2019, dezfouli2019_people
 
-__all__ = ["GROUPS", "dezfouli2019", "dezfouli2019_people"]
+LOADERS = (dezfouli2019, dezfouli2019_people)
+
+__all__ = ["GROUPS", "LOADERS", "dezfouli2019", "dezfouli2019_people"]

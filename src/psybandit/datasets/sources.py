@@ -2,14 +2,17 @@
 
 import hashlib
 import os
+import warnings
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import pandas as pd
-import pooch
 import requests
 
 from ..errors import CorruptData, DataUnavailable
+
+with warnings.catch_warnings(action="ignore"):  # pooch imports tqdm.auto, which complains in Jupyter
+    import pooch
 
 BASE_URL = "https://raw.githubusercontent.com"
 TIMEOUT = 30  # seconds

@@ -23,7 +23,9 @@ class Batch(NamedTuple):
 class Engine:
     """`unit` says which parameter set each subject uses, as a number from 0."""
 
-    def __init__(self, model: Model, data: Sequences, unit: np.ndarray, units: int | None = None, threads: int = 1) -> None:
+    def __init__(
+        self, model: Model, data: Sequences, unit: np.ndarray, units: int | None = None, threads: int = 1
+    ) -> None:
         self.model, self.data, self.subject_unit, self.threads = model, data, unit, threads
         self.kernels = kernels_for(model, data.arms)
         self.space = self.kernels.space
@@ -38,10 +40,9 @@ class Engine:
 
     def batches(self, units: np.ndarray, dtype: type = np.float64) -> Iterator[Batch]:
         """The trials of one job per entry of `units`."""
+        columns = (self._start, self._choice, self._reward.astype(dtype, copy=False))
         for chunk in self.lanes.chunks(units, self.model.network):
-            at = chunk.trial
-            arrays = (np.int32(chunk.steps), self._start[at], self._choice[at], self._reward[at].astype(dtype))
-            yield Batch(chunk, tuple(map(tf.constant, arrays)))
+            yield Batch(chunk, tuple(map(tf.constant, (np.int32(len(chunk.trial)), *map(chunk.lay_out, columns)))))
 
     def gradient(self, values: np.ndarray, batches: Iterable[Batch]) -> tuple[np.ndarray, np.ndarray]:
         """Negative log-likelihoods (points, jobs) and their gradients, at `values` (points, jobs, D)."""
@@ -49,7 +50,7 @@ class Engine:
 
         def run(point: int, chunk: Chunk, tensors: tuple[tf.Tensor, ...]) -> tuple[Any, ...]:
             spread = self._spread(values[point], chunk, tensors[-1].dtype)
-            by_lane, slopes = self.kernels.gradient(spread, *tensors, self._misses)
+            by_lane, slopes = self.kernels.gradient(spread, *tensors, misses=self._misses)
             return point, chunk.job, by_lane.numpy(), slopes.numpy().T
 
         calls = ((point, *batch) for batch in batches for point in range(len(values)))
@@ -62,7 +63,7 @@ class Engine:
     def forward(self, values: np.ndarray, states: bool = False) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Log probabilities (trials, arms) and, if asked, states (trials, ...), at `values` (units, D)."""
         return self._by_trial(
-            (chunk, self.kernels.forward(self._spread(values, chunk), *tensors, states))
+            (chunk, self.kernels.forward(self._spread(values, chunk), *tensors, states=states))
             for chunk, tensors in self.batches(np.arange(self.units))
         )
 
@@ -70,7 +71,7 @@ class Engine:
         """A choice for every trial that lacks one. `noise` and `payoff` are (trials, arms)."""
 
         def run(chunk: Chunk, tensors: tuple[tf.Tensor, ...]) -> tuple[Chunk, tf.Tensor]:
-            drawn = (tf.constant(array[chunk.trial].swapaxes(1, 2)) for array in (noise, payoff))
+            drawn = (tf.constant(chunk.lay_out(array).swapaxes(1, 2)) for array in (noise, payoff))
             return chunk, self.kernels.simulate(self._spread(values, chunk), *tensors[:-1], *drawn)
 
         return self._by_trial(run(*batch) for batch in self.batches(np.arange(self.units)))

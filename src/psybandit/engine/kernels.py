@@ -1,5 +1,6 @@
 """The compiled loops over time. Parameters are (D, lanes), or (D, 1) if shared; data are (capacity, lanes)."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -9,9 +10,7 @@ from ..models.base import Model, State, Values
 
 Tensors = dict[str, tf.Tensor]
 each = tf.nest.map_structure
-
-# Each model is traced once, which TensorFlow takes for one function being traced again and again.
-tf.get_logger().addFilter(lambda record: "Kernels._" not in record.getMessage())
+_tracing = threading.Lock()
 
 
 class Kernels:
@@ -57,7 +56,13 @@ class Kernels:
         return {name: tf.where(choice >= 0, new[name], state[name]) if misses else new[name] for name in state}
 
     def _gradient(
-        self, values: tf.Tensor, steps: tf.Tensor, start: tf.Tensor, choice: tf.Tensor, reward: tf.Tensor, misses: bool
+        self,
+        values: tf.Tensor,
+        steps: tf.Tensor,
+        start: tf.Tensor,
+        choice: tf.Tensor,
+        reward: tf.Tensor,
+        misses: bool,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Each lane's negative log-likelihood, and its gradient.
 
@@ -84,7 +89,10 @@ class Kernels:
                 loss = -tf.reduce_sum(chosen * self.log_policy(p, state), axis=0)
                 after = self.learn(p, state, choice[t], reward[t], misses)
             d_p, d_initial, d_carried = tape.gradient(
-                (loss, after), (p, initial, carried), (tf.ones_like(loss), d_state), unconnected_gradients="zero"
+                (loss, after),
+                (p, initial, carried),
+                (tf.ones_like(loss), d_state),
+                unconnected_gradients="zero",
             )
             return t - 1, each(tf.convert_to_tensor, d_carried), each(tf.add, totals, (loss, d_p, d_initial))
 
@@ -107,7 +115,10 @@ class Kernels:
 
         def advance(t: tf.Tensor, state: State) -> tuple[State, Any]:
             state = _restart(start[t], initial, state)
-            return self.learn(p, state, choice[t], reward[t]), (self.log_policy(p, state), state if states else {})
+            return self.learn(p, state, choice[t], reward[t]), (
+                self.log_policy(p, state),
+                state if states else {},
+            )
 
         return _scan(advance, initial, steps, choice.shape[0])
 
@@ -135,7 +146,23 @@ class Kernels:
 
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    return tf.function(function, jit_compile=True, autograph=False)
+    """Compile `function` once for each shape of its tensors and value of its keywords.
+
+    Calling the traced function directly skips `tf.function`'s dispatch, which costs a tenth of an LSTM step.
+    """
+    traced: dict[Any, Any] = {}
+
+    def call(*tensors: tf.Tensor, **options: bool) -> Any:
+        key = (*((tensor.dtype, *tensor.shape) for tensor in tensors), *options.items())
+        with _tracing:
+            if key not in traced:
+                bound = tf.function(lambda *inputs: function(*inputs, **options), jit_compile=True, autograph=False)
+                traced[key] = bound.get_concrete_function(*tensors)
+        concrete = traced[key]
+        outputs = concrete.inference_fn.call_flat(*tensors, *concrete.captured_inputs)
+        return tf.nest.pack_sequence_as(concrete.structured_outputs, outputs)
+
+    return call
 
 
 def _restart(start: tf.Tensor, initial: State, state: State) -> State:

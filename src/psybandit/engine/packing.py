@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 WIDTH = 192  # lanes per compiled call: enough to hide each step's overhead, few enough to stay in cache
-NARROW_WIDTHS = (32, 64, 128, WIDTH)
-LENGTH = 256  # the length that lanes aim for, unless a block is longer
+NARROW = 32  # for a network with only a few blocks
+LENGTH = 256  # the length that lanes aim for, unless a block is longer or the data would not fill a chunk
 PAD = -1
 
 
@@ -21,9 +21,15 @@ PAD = -1
 class Chunk:
     """The lanes of one compiled call."""
 
-    trial: np.ndarray  # (capacity, width): the trial at each step of each lane, or PAD
+    trial: np.ndarray  # (steps, width): the trial at each step of each lane, or PAD
     job: np.ndarray  # the job of each lane in use; these are the first lanes
-    steps: int  # the length of the longest lane
+
+    def lay_out(self, values: np.ndarray) -> np.ndarray:
+        """`values` (trials, ...) as (capacity, width, ...). Padding takes the last entry."""
+        steps, width = self.trial.shape
+        laid = np.zeros((_capacity(steps), width, *values.shape[1:]), values.dtype)
+        np.take(values, self.trial, axis=0, out=laid[:steps], mode="wrap")
+        return laid
 
 
 class Lanes:
@@ -37,7 +43,7 @@ class Lanes:
         lane, self.count = np.zeros(len(first), int), np.zeros(units, int)
         for u, blocks in enumerate(np.split(by_unit, np.searchsorted(unit[first][by_unit], range(1, units)))):
             if len(blocks):
-                lane[blocks] = _pack(size[blocks])
+                lane[blocks] = _pack(size[blocks], min(LENGTH, math.ceil(len(start) / WIDTH)))
                 self.count[u] = lane[blocks].max() + 1
         self.first = np.cumsum(self.count) - self.count  # each unit's first lane
         lane += self.first[unit[first]]
@@ -50,7 +56,7 @@ class Lanes:
         """Chunks for one job per entry of `units`. With `shared`, no chunk holds more than one job."""
         if shared:
             for j, u in enumerate(units):
-                width = next((width for width in NARROW_WIDTHS if width >= self.count[u]), WIDTH)
+                width = NARROW if self.count[u] <= NARROW else WIDTH
                 yield from self._cut(self.first[u] + np.arange(self.count[u]), np.full(self.count[u], j), width)
         else:
             job = np.repeat(np.arange(len(units)), self.count[units])
@@ -61,8 +67,8 @@ class Lanes:
         for at in range(0, len(order), width):
             taken = order[at : at + width]
             length, offset = (np.pad(a[lane[taken]], (0, width - len(taken))) for a in (self.length, self.offset))
-            step = np.arange(_capacity(length[0]))[:, None]
-            yield Chunk(self.trial[np.where(step < length, offset + step, -1)], job[taken], int(length[0]))
+            step = np.arange(length[0])[:, None]
+            yield Chunk(self.trial[np.where(step < length, offset + step, -1)], job[taken])
 
 
 def _capacity(steps: int) -> int:
@@ -71,10 +77,10 @@ def _capacity(steps: int) -> int:
     return power * 3 // 4 if LENGTH < steps <= power * 3 // 4 else power
 
 
-def _pack(sizes: np.ndarray) -> np.ndarray:
+def _pack(sizes: np.ndarray, aim: int) -> np.ndarray:
     """A lane for each block of one unit."""
     longest, total = int(sizes.max()), int(sizes.sum())
-    length = max(longest, LENGTH)
+    length = max(longest, aim)
     lanes = math.ceil(total / length)
     if lanes <= WIDTH // 2:
         return _best_fit(sizes, length)

@@ -1,4 +1,4 @@
-"""Full-batch Adam, for many jobs at once."""
+"""Full-batch Adam, for many jobs at once. Gradients are in float32, as the published recipes' were."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from ..engine.execution import Engine
 from ..models.base import Adam
+from ..progress import progress
 
 DECAY, SQUARED_DECAY, EPSILON = 0.9, 0.999, 1e-8
 
@@ -13,9 +14,9 @@ DECAY, SQUARED_DECAY, EPSILON = 0.9, 0.999, 1e-8
 def descend(engine: Engine, theta: np.ndarray, recipe: Adam) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield `theta` (units, D) and its loss (units,) at the start and after each step."""
     space = engine.space
-    batches = list(engine.batches(np.arange(engine.units), np.float32 if engine.model.network else np.float64))
+    batches = list(engine.batches(np.arange(engine.units), np.float32))
     mean, square = np.zeros(theta.shape), np.zeros(theta.shape)
-    for step in range(1, recipe.steps + 2):
+    for step in progress(range(1, recipe.steps + 2), f"{engine.model.name} training", recipe.steps + 1):
         (loss,), (gradient,) = engine.gradient(space.natural(theta)[None], batches)
         yield theta, loss
         gradient = gradient * space.slope(theta)

@@ -1,5 +1,6 @@
 """Cross-validation by subject. Nothing that a fold starts from, or trains on, has seen its held-out subjects."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -104,7 +105,7 @@ def _validate(
         # folds are dealt into two hands, and a hand starts from the optima found on the subjects outside it.
         hand = np.unique(group_of, return_inverse=True)[1] * SCOUTS + np.arange(count) % SCOUTS
         outside = [(group == group_of[hand == h][0]) & (hand[fold] != h) for h in range(hand.max() + 1)]
-        scouting = [(model, data.of(subjects), starts, seed) for subjects in outside]
+        scouting = [(model, data.of(subjects), math.ceil(starts / SCOUTS), seed) for subjects in outside]
         found = obtain(Work(key | {"kind": "starts"}, best_optima, lambda: scouting, workers), store)
         return list(found["theta"][hand])
 

@@ -1,11 +1,18 @@
-"""Trust-region Newton steps for many small problems at once."""
+"""Trust-region Newton steps for many small problems at once.
 
+A Hessian costs a gradient per parameter, so it is computed now and then, and kept up by BFGS updates in between.
+"""
+
+import itertools
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-MAX_ITERATIONS = 200
+from ..progress import progress
+
+MAX_ITERATIONS = 500
 MAX_RADIUS = 4.0
+REFRESH = 3  # steps between Hessians, per parameter
 FLAT = 1e-7  # curvature below this counts as none
 
 
@@ -22,7 +29,7 @@ class Optima(NamedTuple):
 
     theta: np.ndarray
     loss: np.ndarray
-    hessian: np.ndarray
+    hessian: np.ndarray  # the last one computed, which for a converged start is the one at `theta`
     converged: np.ndarray
 
 
@@ -34,22 +41,31 @@ def minimise(objective: Objective, origins: np.ndarray, tolerance: float) -> Opt
     units, starts, size = origins.shape
     theta, unit = origins.reshape(-1, size).copy(), np.repeat(np.arange(units), starts)
     loss, gradient = objective.gradient(theta, unit)
-    active = np.flatnonzero(_finite(loss, gradient))
     loss = np.where(_finite(loss, gradient), loss, np.inf)
-    hessian, radius = np.zeros((len(theta), size, size)), np.ones(len(theta))
-    converged, moved = np.zeros(len(theta), bool), active
+    active, converged = np.flatnonzero(np.isfinite(loss)), np.zeros(len(theta), bool)
+    hessian, metric = np.zeros((2, len(theta), size, size))  # the metric is a positive-definite stand-in
+    radius, age = np.ones(len(theta)), np.full(len(theta), REFRESH * size)
 
-    for iteration in range(MAX_ITERATIONS + 1):
-        hessian[moved] = np.nan_to_num(objective.hessian(theta[moved], unit[moved], gradient[moved]))
-        step, gain, remaining = _step(gradient[active], hessian[active], radius[active])
-        stalled = radius[active] < 1e-7  # rounding error hides any further gain
-        converged[active] = remaining < np.where(stalled, max(tolerance, 1e-4), tolerance)
+    def refresh(jobs: np.ndarray) -> None:
+        if len(jobs):
+            hessian[jobs] = np.nan_to_num(objective.hessian(theta[jobs], unit[jobs], gradient[jobs]))
+            metric[jobs], age[jobs] = _positive(hessian[jobs]), 0
+
+    for iteration in progress(itertools.count(), "Newton steps"):
+        refresh(active[age[active] >= REFRESH * size])
+        step, gain, remaining = _step(gradient[active], metric[active], radius[active])
         best = (unit * starts + loss.reshape(units, starts).argmin(axis=1)[unit])[active]
         behind = loss[active] - loss[best]
         joined = (active != best) & (behind < 0.05) & (np.abs(theta[active] - theta[best]).max(axis=1) < 0.1)
-        going = ~(converged[active] | stalled | joined | (remaining < np.minimum(1e-2, behind / 1000)))
+        stuck = (radius[active] < 1e-7) | (iteration == MAX_ITERATIONS)
+        enough = np.maximum(tolerance, np.minimum(1e-2, behind / 1000))
+        check = ~joined & (age[active] > 0) & (stuck | (remaining < enough))  # only a true Hessian ends a search
+        refresh(jobs := active[check])
+        step[check], gain[check], remaining[check] = _step(gradient[jobs], metric[jobs], radius[jobs])
+        converged[active] = (age[active] == 0) & (remaining < np.where(stuck, max(tolerance, 1e-4), tolerance))
+        going = ~(joined | stuck | (remaining < enough))
         active, step, gain = active[going], step[going], gain[going]
-        if not len(active) or iteration == MAX_ITERATIONS:
+        if not len(active):
             break
 
         new_loss, new_gradient = objective.gradient(theta[active] + step, unit[active])
@@ -58,17 +74,34 @@ def minimise(objective: Objective, origins: np.ndarray, tolerance: float) -> Opt
         grown = np.where(agreement > 0.7, np.clip(2 * length, radius[active], MAX_RADIUS), radius[active])
         radius[active] = np.where(agreement < 0.2, length / 3, grown)
         better = agreement > 0
+        age[active] += better | (age[active] > 0)
         moved = active[better]
+        metric[moved] = _bfgs(metric[moved], step[better], new_gradient[better] - gradient[moved])
         theta[moved] += step[better]
         loss[moved], gradient[moved] = new_loss[better], new_gradient[better]
 
     return Optima(*(x.reshape(units, starts, *x.shape[1:]) for x in (theta, loss, hessian, converged)))
 
 
-def _step(gradient: np.ndarray, hessian: np.ndarray, radius: np.ndarray) -> tuple[np.ndarray, ...]:
+def _positive(hessian: np.ndarray) -> np.ndarray:
+    """Turn negative curvature positive, which leads away from saddle points."""
+    curvature, axes = np.linalg.eigh(hessian)
+    return (axes * np.maximum(np.abs(curvature), FLAT)[:, None]) @ axes.swapaxes(1, 2)
+
+
+def _bfgs(metric: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """Update for the `change` in the gradient over a step, with Powell's damping to stay positive definite."""
+    expected = np.einsum("jab,jb->ja", metric, step)
+    predicted, seen = (np.einsum("ja,ja->j", step, x)[:, None] for x in (expected, change))
+    blended = expected + (change - expected) * 0.8 * predicted / np.maximum(predicted - seen, 0.8 * predicted)
+    added, removed = (x[:, :, None] * x[:, None] / (step * x).sum(axis=1)[:, None, None] for x in (blended, expected))
+    return metric + added - removed
+
+
+def _step(gradient: np.ndarray, metric: np.ndarray, radius: np.ndarray) -> tuple[np.ndarray, ...]:
     """A step within `radius`, the gain that it promises, and the gain that an unlimited one would."""
-    signed, axes = np.linalg.eigh(hessian)
-    curvature = np.maximum(np.abs(signed), FLAT)  # the absolute value leads away from saddle points
+    curvature, axes = np.linalg.eigh(metric)
+    curvature = np.maximum(curvature, FLAT)
     slope = np.einsum("jda,jd->ja", axes, gradient)
     damping = np.zeros((len(radius), 1))
     for _ in range(8):  # Newton's method on 1 / length, which is nearly linear in the damping

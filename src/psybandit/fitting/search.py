@@ -18,7 +18,7 @@ from .objectives import Likelihood, Posterior, Prior, Regression
 TOLERANCE = 1e-8  # nats
 SCOUTING_TOLERANCE = 1e-2  # loose, so that no start is stuck on a bound
 SCOUTED_OPTIMA = 2
-WORTH_A_PROCESS = 4e8  # trials x gradients of a small model: about 15 s, against 5 s to start a worker
+WORTH_A_PROCESS = 3e8  # trials x gradients of a small model: about 15 s, against 5 s to start a worker
 
 
 class Found(NamedTuple):
@@ -89,7 +89,7 @@ def useful_workers(model: Model, data: Sequences, starts: int, passes: float, wo
     if model.adam:
         gradients = passes * model.adam.steps * (8 if model.network else 2)
     else:
-        gradients = (passes + starts) * (50 if type(model) is LIN else 15 * size * (size + 1))
+        gradients = (passes + starts) * (size if type(model) is LIN else 25 * size)
     return 1 if workers is None and gradients * len(data.choice) < WORTH_A_PROCESS else worker_count(workers)
 
 

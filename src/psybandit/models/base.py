@@ -32,7 +32,7 @@ class Model(ABC):
 
     parameters: ClassVar[Mapping[str, Parameter]] = {}
     version: ClassVar[int] = 1  # raise it when a built-in model's numbers change, to retire its stored fits
-    network: ClassVar[bool] = False  # all lanes share one set of weights, which are trained in float32
+    network: ClassVar[bool] = False  # all lanes share one set of weights
 
     def parameters_for(self, arms: int) -> Mapping[str, Parameter]:
         """Override this where the parameters depend on the settings or the number of arms."""

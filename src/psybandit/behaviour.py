@@ -1,0 +1,59 @@
+"""Model-free descriptions of choices. Nothing here looks across the end of a block."""
+
+import numpy as np
+import pandas as pd
+
+from .trials import MISSED, encode
+
+REWARD_BINS = ("0", "1", "2", ">2")
+
+
+def annotate(trials: pd.DataFrame) -> pd.DataFrame:
+    """The answered trials in time order, with four more columns. A *run* is a stretch of one arm in a block.
+
+    `stay`: 1 if the next trial takes the same arm, 0 if another, NaN if it is missed or the block has ended.
+    `run`: the run's number. `repeats` and `earlier_rewards`: the trials and rewards so far in the run.
+    """
+    data = encode(trials)
+    following = np.where(np.r_[data.start[1:], True], MISSED, np.roll(data.choice, -1))
+    stay = np.where(following == MISSED, np.nan, following == data.choice)
+    answered = data.choice != MISSED
+    block, choice, won = np.cumsum(data.start)[answered], data.choice[answered], data.reward[answered] > 0
+    opens = (np.diff(block, prepend=-1) != 0) | (np.diff(choice, prepend=-1) != 0)
+    run = np.cumsum(opens) - 1
+    first, rewards = np.flatnonzero(opens)[run], np.cumsum(won) - won
+    return trials.iloc[data.row[answered]].assign(
+        stay=stay[answered],
+        run=run,
+        repeats=np.arange(len(run)) - first,
+        earlier_rewards=rewards - rewards[first],
+    )
+
+
+def runs(trials: pd.DataFrame) -> pd.DataFrame:
+    """A row per run, with its `length` and that of the `previous` run in its block. A block's last run counts."""
+    steps = annotate(trials)
+    table = steps.loc[steps["repeats"] == 0, [*_person(steps), "block", "choice"]].reset_index(drop=True)
+    table["length"] = np.bincount(steps["run"])
+    return table.assign(previous=table.groupby(["subject", "block"])["length"].shift())
+
+
+def stay_by_rewards(steps: pd.DataFrame) -> pd.DataFrame:
+    """From `annotate`: each subject's chance of staying after a reward, by the run's `earlier_rewards`."""
+    rewarded = steps[steps["reward"] > 0]
+    bins = pd.Categorical.from_codes(rewarded["earlier_rewards"].clip(upper=3), REWARD_BINS)
+    return _mean_stay(rewarded.assign(earlier_rewards=bins), "earlier_rewards")
+
+
+def stay_by_repeats(steps: pd.DataFrame, longest: int = 14) -> pd.DataFrame:
+    """From `annotate`: each subject's chance of staying in a run that has not paid yet, by its `repeats`."""
+    dry = (steps["reward"] <= 0) & (steps["earlier_rewards"] == 0) & (steps["repeats"] <= longest)
+    return _mean_stay(steps[dry], "repeats")
+
+
+def _mean_stay(steps: pd.DataFrame, column: str) -> pd.DataFrame:
+    return steps.groupby([*_person(steps), column])["stay"].mean().dropna().reset_index()
+
+
+def _person(table: pd.DataFrame) -> list[str]:
+    return [column for column in ("group", "subject") if column in table]

@@ -1,0 +1,70 @@
+"""Settings that several notebooks must share, so that they all speak of the same fits."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from . import models, tasks
+from .agents import Agents
+from .fitting.fits import fit
+from .models.base import Model
+from .simulation import simulate
+from .store import Store
+
+DEZFOULI_MODELS = ("RNN", "LIN", "GQL", "QLP", "QL")
+DEZFOULI_NETWORKS = {
+    "Healthy": (10, 1100),
+    "Depression": (10, 1200),
+    "Bipolar": (20, 400),
+}  # cells, iterations
+
+
+def dezfouli_model(name: str, group: str, *, quick: bool = False) -> Model:
+    """One of the paper's five models, or "GQL10". `quick` cuts training short, for the small simulated cohort."""
+    cells, iterations = DEZFOULI_NETWORKS.get(group, DEZFOULI_NETWORKS["Healthy"])
+    return {
+        "RNN": models.LSTM(5, 60) if quick else models.LSTM(cells, iterations),
+        "LIN": models.LIN(2 if quick else 18, as_published=True),
+        "GQL": models.GQL(2),
+        "GQL10": models.GQL(10, as_published=True, iterations=60 if quick else 1000),
+        "QLP": models.QLP(),
+        "QL": models.QL(),
+    }[name]
+
+
+def dezfouli_fits(
+    trials: pd.DataFrame,
+    names: Iterable[str] = DEZFOULI_MODELS,
+    *,
+    quick: bool = False,
+    seed: int = 0,
+    store: Store | None = None,
+) -> dict[tuple[str, str], Agents]:
+    """The maximum-likelihood fit of each named model to each whole group, keyed by (name, group)."""
+    groups = dict(list(trials.groupby("group")))
+    fits: dict[tuple[str, str], Agents] = {}
+    for name in names:
+        chosen = {group: dezfouli_model(name, group, quick=quick) for group in groups}
+        if name == "RNN":  # its settings differ by group
+            fits |= {(name, g): fit(chosen[g], groups[g], by=None, seed=seed, store=store) for g in groups}
+        else:
+            together = fit(next(iter(chosen.values())), trials, by="group", seed=seed, store=store)
+            fits |= {(name, group): together.only(group) for group in groups}
+    return fits
+
+
+def dezfouli_simulations(
+    fits: dict[tuple[str, str], Agents], trials: pd.DataFrame, *, as_published: bool = False, seed: int = 0
+) -> dict[str, pd.DataFrame]:
+    """Simulated trials by model name: each fit plays the blocks of every subject in its group.
+
+    `as_published` gives everyone the authors' one schedule in place of their own reward rates.
+    """
+    by_group = dict(list(tasks.replay(trials, tasks.DEZFOULI_RATES if as_published else None).groupby("group")))
+    return {
+        name: pd.concat(
+            simulate(fits[name, group], task, seed=seed * len(by_group) + number)
+            for number, (group, task) in enumerate(by_group.items())
+        )
+        for name in dict.fromkeys(name for name, _ in fits)
+    }

@@ -1,0 +1,18 @@
+"""The one plot theme, and the figures that more than one notebook draws."""
+
+from .choices import dots, policies, raster, run_lengths, stay_history
+from .diagrams import network_diagram
+from .theme import COLOURS, palette, stamp, use_theme
+
+__all__ = [
+    "COLOURS",
+    "dots",
+    "network_diagram",
+    "palette",
+    "policies",
+    "raster",
+    "run_lengths",
+    "stamp",
+    "stay_history",
+    "use_theme",
+]

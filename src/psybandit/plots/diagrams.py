@@ -1,0 +1,46 @@
+"""Schematics of the models."""
+
+import itertools
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, FancyArrowPatch, FancyBboxPatch
+
+from .theme import COLOURS
+
+
+def network_diagram(cells: int = 5) -> Figure:
+    """The LSTM on the two-armed task."""
+    figure, ax = plt.subplots(figsize=(8, 4))
+    layers = {
+        "Last trial": ["$r_{t-1}$", "$a_{t-1}$\n= R", "$a_{t-1}$\n= L"],
+        "LSTM layer": [f"$h_t^{{{cell}}}$" for cell in range(1, cells + 1)],
+        "Softmax": [r"$\pi_t$(R)", r"$\pi_t$(L)"],
+    }
+    top, nodes = cells / 2, []
+    for x, (title, labels) in zip((0, 3.5, 7), layers.items(), strict=True):
+        nodes.append([(x, y) for y in (len(labels) - 1) / 2 - np.arange(len(labels))])
+        ax.text(x, top + 0.3, title, ha="center", weight="bold")
+        for centre, label in zip(nodes[-1], labels, strict=True):
+            ax.add_patch(Circle(centre, 0.42, facecolor="white", edgecolor="0.2", zorder=3))
+            ax.text(*centre, label, ha="center", va="center", zorder=4, size=9)
+    for sources, targets in itertools.pairwise(nodes):
+        for source, target in itertools.product(sources, targets):
+            ax.plot(*zip(source, target, strict=True), color="0.7", linewidth=0.8)
+    colour = COLOURS["RNN"]
+    ax.add_patch(FancyBboxPatch((3, -top), 1, cells, "round,pad=0.1", color=colour, alpha=0.15))
+    ends = (4.1, -top + 0.1), (2.9, -top + 0.1)
+    ax.add_patch(
+        FancyArrowPatch(*ends, connectionstyle="arc3,rad=-1", arrowstyle="-|>", mutation_scale=15, color=colour)
+    )
+    ax.text(
+        3.5,
+        -top - 0.9,
+        "every cell's output returns to every cell on the next trial",
+        ha="center",
+        color=colour,
+    )
+    ax.set(xlim=(-0.7, 7.7), ylim=(-top - 1.1, top + 0.7), aspect="equal")
+    ax.set_axis_off()
+    return figure

@@ -1,0 +1,48 @@
+"""Fixed, colour-blind-safe colours: Okabe and Ito's for groups and keys, Tol's muted scheme for models."""
+
+import itertools
+from collections.abc import Hashable, Iterable
+
+import seaborn as sns
+from matplotlib.figure import Figure
+
+COLOURS: dict[Hashable, str] = {
+    "Healthy": "#009E73",
+    "Depression": "#0072B2",
+    "Bipolar": "#D55E00",
+    "Participants": "#555555",
+    "RNN": "#882255",
+    "LIN": "#332288",
+    "GQL": "#44AA99",
+    "GQL10": "#117733",
+    "QLP": "#999933",
+    "QL": "#CC6677",
+    "right": "#E69F00",
+    "left": "#56B4E9",
+    "no reward": "#BBBBBB",
+    "reward": "#E69F00",
+}
+OTHERS = ("#4477AA", "#EE6677", "#228833", "#CCBB44", "#66CCEE", "#AA3377", "#777777")
+
+
+def palette(levels: Iterable[Hashable]) -> dict[Hashable, str]:
+    """The fixed colour of each level that has one, and further safe colours for the rest."""
+    others = itertools.cycle(OTHERS)
+    return {level: COLOURS.get(level) or next(others) for level in dict.fromkeys(levels)}
+
+
+def use_theme() -> None:
+    settings = {
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "figure.dpi": 80,
+        "savefig.dpi": 120,
+        "savefig.bbox": "tight",
+        "legend.frameon": False,
+    }
+    sns.set_theme("notebook", "ticks", list(OTHERS), font="DejaVu Sans", font_scale=0.9, rc=settings)
+
+
+def stamp(figure: Figure, text: str) -> None:
+    size = 4.5 * figure.get_figwidth()
+    figure.text(0.5, 0.5, text, size=size, weight="bold", color="#CC3311", alpha=0.25, ha="center", va="center")

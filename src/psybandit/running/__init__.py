@@ -1,0 +1,1 @@
+"""Running the notebooks in batch, and what is built from their results."""
