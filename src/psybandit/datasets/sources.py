@@ -43,6 +43,8 @@ def locate(source: Source) -> Path:
         downloader = pooch.HTTPDownloader(timeout=TIMEOUT)
         return Path(pooch.retrieve(url, f"sha256:{source.sha256}", source.name, cache(), downloader=downloader))
     except requests.RequestException as error:
+        if (cache() / source.name).exists():
+            raise CorruptData(f"{cache() / source.name} is damaged, and could not be downloaded again.") from error
         reason = error if isinstance(error, requests.HTTPError) else type(error).__name__
         raise DataUnavailable(f"{url} could not be downloaded ({reason}).") from error
     except ValueError as error:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import seaborn as sns
 from matplotlib.figure import Figure
@@ -44,5 +45,8 @@ def use_theme() -> None:
 
 
 def stamp(figure: Figure, text: str) -> None:
-    size = 4.5 * figure.get_figwidth()
-    figure.text(0.5, 0.5, text, size=size, weight="bold", color="#CC3311", alpha=0.25, ha="center", va="center")
+    """A label above the figure, and a watermark that survives cropping."""
+    style: dict[str, Any] = {"weight": "bold", "ha": "center"}
+    top = figure.get_tightbbox().y1 / figure.get_figheight()
+    figure.text(0.5, top + 0.01, text, color="white", backgroundcolor="#CC3311", va="bottom", **style)
+    figure.text(0.5, 0.5, text, size=4.5 * figure.get_figwidth(), color="#CC3311", alpha=0.2, va="center", **style)

@@ -1,0 +1,40 @@
+# Every target sets up .venv first. ARGS go to the command, as in: make ARGS="04_cross_validation --refit"
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: run install test lint lab publish benchmark lock
+
+run: $(READY)
+	$(BIN)/psybandit run $(ARGS)
+
+install: $(READY)
+
+$(READY): requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit("psybandit needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.lock --editable .
+	touch $@
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint
+	$(BIN)/pytest -n 2 --dist loadfile --nbval -m "not whole_run" tests notebooks
+	$(BIN)/pytest -m whole_run
+
+lab: $(READY)
+	$(BIN)/jupyter lab $(ARGS) notebooks
+
+publish: $(READY)
+	$(BIN)/psybandit publish
+
+benchmark: $(READY)
+	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done
+
+# Needs uv. Pins that still fit are kept; add ARGS=--upgrade to move them.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate $(ARGS) \
+		--output-file requirements.lock pyproject.toml

@@ -1,0 +1,101 @@
+"""Downloads go to a server on loopback."""
+
+import hashlib
+import http.server
+import shutil
+import socket
+import threading
+import zipfile
+from functools import partial
+
+import pandas as pd
+import pytest
+
+from psybandit import cohorts, datasets
+from psybandit.datasets import dezfouli
+from psybandit.datasets.sources import Source, fingerprint, locate
+from psybandit.errors import CorruptData, DataUnavailable
+
+CONTENT = b"a,b\n1,2\n"
+SOURCE = Source("lab/study", "abc123", "data/file.csv", hashlib.sha256(CONTENT).hexdigest())
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """The path at which a loopback server looks for SOURCE."""
+    handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "site")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.delenv("PSYBANDIT_DATA", raising=False)
+        monkeypatch.setenv("PSYBANDIT_DATA_URL", f"http://127.0.0.1:{server.server_port}/")
+        monkeypatch.setenv("PSYBANDIT_CACHE", str(tmp_path / "cache"))
+        path = tmp_path / "site/lab/study/abc123/data/file.csv"
+        path.parent.mkdir(parents=True)
+        yield path
+        server.shutdown()
+
+
+def test_a_file_is_downloaded_once(mirror):
+    mirror.write_bytes(CONTENT)
+    assert locate(SOURCE).read_bytes() == CONTENT
+    mirror.unlink()
+    assert locate(SOURCE).read_bytes() == CONTENT
+
+
+def test_a_wrong_download_is_an_error_and_is_not_kept(mirror, tmp_path):
+    mirror.write_bytes(b"something else")
+    with pytest.raises(CorruptData, match="SHA-256 differs"):
+        locate(SOURCE)
+    assert not list((tmp_path / "cache").iterdir())
+
+
+def test_a_damaged_cache_is_repaired_or_else_an_error(mirror):
+    mirror.write_bytes(CONTENT)
+    locate(SOURCE).write_bytes(b"damaged")
+    assert locate(SOURCE).read_bytes() == CONTENT
+    locate(SOURCE).write_bytes(b"damaged")
+    mirror.unlink()
+    with pytest.raises(CorruptData, match="is damaged"):
+        locate(SOURCE)
+
+
+def test_a_missing_file_or_a_closed_port_means_unavailable(mirror, monkeypatch):
+    with pytest.raises(DataUnavailable, match="404"):
+        locate(SOURCE)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("PSYBANDIT_DATA_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(DataUnavailable, match="could not be downloaded"):
+            datasets.dezfouli2019()
+
+
+def test_a_local_folder_is_checked_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("PSYBANDIT_DATA", str(tmp_path))
+    with pytest.raises(DataUnavailable, match="has no choices_diagno.csv.zip"):
+        datasets.dezfouli2019()
+    (tmp_path / dezfouli.CHOICES.name).write_text("not a zip")
+    with pytest.raises(CorruptData, match="cannot be read"):
+        datasets.dezfouli2019()
+
+
+@pytest.mark.published
+def test_one_changed_press_is_noticed(tmp_path, monkeypatch):
+    shutil.copyfile(locate(dezfouli.SETTINGS), tmp_path / dezfouli.SETTINGS.name)
+    with zipfile.ZipFile(locate(dezfouli.CHOICES)) as real, zipfile.ZipFile(tmp_path / dezfouli.CHOICES.name, "w") as copy:
+        copy.writestr("choices_diagno.csv", real.read("choices_diagno.csv").replace(b",R2,", b",R1,", 1))
+    monkeypatch.setenv("PSYBANDIT_DATA", str(tmp_path))
+    with pytest.raises(CorruptData, match="does not hold the published data"):
+        datasets.dezfouli2019()
+
+
+def test_a_fingerprint_sees_values_and_not_dtypes():
+    table = pd.DataFrame({"id": ["a", "b"], "x": [1, 2]})
+    assert fingerprint(table) == fingerprint(table.astype({"id": object, "x": float}))
+    assert fingerprint(table) != fingerprint(table.assign(x=[1, 2.001]))
+
+
+@pytest.mark.published
+@pytest.mark.parametrize("load", datasets.LOADERS, ids=lambda load: load.__name__)
+def test_each_stand_in_has_the_real_columns_and_is_labelled(load):
+    stand_in = getattr(cohorts, load.__name__)()
+    assert set(stand_in) >= {*load().columns, "simulated"}

@@ -1,0 +1,155 @@
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from examples import named, one_block, random_agents, random_trials
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import approx_fprime
+
+import psybandit as pb
+from psybandit.engine import packing
+from psybandit.models import GQL, LIN, LSTM, QL, QLP
+
+BASELINES = [(QL(), oracles.q_learning), (QLP(), oracles.q_learning), (GQL(2), oracles.gql), (LIN(3), oracles.lin)]
+MODELS = [QL(), QLP(), GQL(2), LIN(3), LSTM(3)]
+quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
+
+
+def name(value):
+    return getattr(value, "name", "")
+
+
+@pytest.mark.parametrize("arms", [2, 3])
+@pytest.mark.parametrize(("model", "oracle"), BASELINES, ids=name)
+def test_predictions_and_likelihoods_match_the_equations(model, oracle, arms):
+    trials, agents = random_trials(arms=arms, misses=0.1), random_agents(model, arms)
+    values = named(agents)
+    np.testing.assert_allclose(pb.predict(agents, trials), oracles.policy(oracle, trials, arms, **values), atol=1e-12)
+    expected = [oracles.log_likelihood(oracle, rows, arms, **values) for _, rows in trials.groupby("subject")]
+    np.testing.assert_allclose(pb.log_likelihood(model, trials, **values), expected)
+
+
+@pytest.mark.parametrize(("model", "oracle"), BASELINES[1:], ids=name)
+def test_gradients_match_differences_of_the_oracle(model, oracle):
+    trials, agents = random_trials(subjects=2, arms=3, misses=0.1), random_agents(model, 3)
+    engine, values = agents.engine(trials)
+
+    def loss(point):
+        moved = pb.Agents(model, pd.DataFrame([point], columns=agents.parameters.columns), None, 3)
+        return -oracles.log_likelihood(oracle, trials, 3, **named(moved))
+
+    value, gradient = engine.gradient(values[None], engine.batches(np.array([0])))
+    assert value.item() == pytest.approx(loss(values[0]))
+    np.testing.assert_allclose(gradient[0, 0], approx_fprime(values[0], loss, 1e-7), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=name)
+def test_no_prediction_depends_on_its_own_or_a_later_trial(model):
+    trials, agents = random_trials(subjects=2), random_agents(model)
+    before = pb.predict(agents, trials)
+    for cut in np.random.default_rng(0).choice(trials.index[trials["trial"].shift(-1) > 1], 8):
+        changed = trials.copy()
+        changed.loc[cut:, ["choice", "reward"]] = 1 - trials.loc[cut:, ["choice", "reward"]]
+        after = pb.predict(agents, changed)
+        np.testing.assert_array_equal(after.loc[:cut], before.loc[:cut])
+        assert not np.allclose(after.loc[cut + 1 :], before.loc[cut + 1 :], rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=name)
+def test_packing_and_padding_change_no_likelihood(model, monkeypatch):
+    trials, agents = random_trials(subjects=5, blocks=12), random_agents(model)
+    together = pb.score(agents, trials)["log_likelihood"]
+    alone = trials.groupby(["subject", "block"]).apply(
+        lambda block: pb.score(agents, block.assign(subject="a", block=1))["log_likelihood"].item()
+    )
+    np.testing.assert_allclose(together, alone.groupby("subject").sum(), rtol=1e-12)
+    monkeypatch.setattr(packing, "WIDTH", 2)  # long lanes in several chunks
+    monkeypatch.setattr(packing, "NARROW", 1)
+    shuffled = trials.sample(frac=1, random_state=0)
+    np.testing.assert_allclose(pb.score(agents, shuffled)["log_likelihood"], together, rtol=1e-12)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=name)
+def test_a_missed_trial_is_not_scored_and_teaches_nothing(model):
+    trials, agents = random_trials(misses=0.2), random_agents(model)
+    trials.loc[0, ["choice", "reward"]] = np.nan, 1  # a first trial, logged with a reward
+    answered = trials.dropna(subset="choice")
+    np.testing.assert_allclose(pb.predict(agents, trials).loc[answered.index], pb.predict(agents, answered))
+    pd.testing.assert_frame_equal(pb.score(agents, trials), pb.score(agents, answered))
+
+
+@quick
+@given(st.lists(st.tuples(st.integers(1, 400), st.integers(0, 3)), min_size=1, max_size=300), st.booleans())
+def test_every_trial_is_packed_once_and_in_order(blocks, shared):
+    sizes, units = np.array(blocks).T
+    start = np.concatenate([np.arange(size) == 0 for size in sizes])
+    unit = np.repeat(units, sizes)
+    seen = []
+    for chunk in packing.Lanes(start, unit, 4).chunks(np.arange(4), shared):
+        assert (chunk.trial[:, len(chunk.job) :] == packing.PAD).all()
+        for lane, job in zip(chunk.trial.T, chunk.job, strict=False):
+            used = lane[: (lane != packing.PAD).sum()]
+            assert (unit[used] == job).all()
+            assert start[used[0]]
+            assert (start[used[1:]] | (np.diff(used) == 1)).all()
+            seen += used.tolist()
+    assert sorted(seen) == list(range(len(start)))
+
+
+def test_little_of_a_large_unit_is_padding():
+    sizes = np.random.default_rng(0).integers(15, 200, 400)
+    start = np.concatenate([np.arange(size) == 0 for size in sizes])
+    chunks = packing.Lanes(start, np.zeros(len(start), int), 1).chunks(np.array([0]), shared=True)
+    assert sum(chunk.trial.size for chunk in chunks) < 1.06 * len(start)
+
+
+def test_predictions_and_traces_follow_the_tables_own_rows():
+    agents = pb.with_parameters(QL(), learning_rate=0.5, beta=2)
+    trials = one_block([1, 1, 0], [1, 0, 1]).set_axis([7, 8, 9]).iloc[::-1]
+    assert pb.trace(agents, trials)["value[1]"].to_dict() == {9: 0.25, 8: 0.5, 7: 0}
+    assert pb.predict(agents, trials).loc[8, 1] == pytest.approx(1 / (1 + np.exp(-1)))
+
+
+def test_a_tie_counts_as_a_share_of_a_correct_prediction():
+    coin = pb.with_parameters(QL(), arms=3, learning_rate=0.5, beta=0)
+    assert pb.score(coin, random_trials(arms=3))["accuracy"].tolist() == pytest.approx([1 / 3] * 4)
+
+
+def test_lin_as_published_remembers_across_blocks_within_a_half():
+    trials = random_trials(blocks=4).assign(half=lambda rows: rows["block"] > 2)
+    joined = trials.assign(block=trials["half"] * 1, trial=np.arange(len(trials)))
+    values = named(random_agents(LIN(3)))
+    published = pb.log_likelihood(LIN(3, as_published=True), trials, **values)
+    np.testing.assert_allclose(published, pb.log_likelihood(LIN(3), joined, **values))
+    assert not np.allclose(published, pb.log_likelihood(LIN(3), trials, **values))
+
+
+def test_parameters_can_differ_by_subject():
+    trials = random_trials(subjects=2)
+    both = pb.log_likelihood(QL(), trials, learning_rate=0.3, beta=pd.Series({"001": 0.0, "000": 2.0}))
+    assert both["000"] == pytest.approx(pb.log_likelihood(QL(), trials, learning_rate=0.3, beta=2)["000"])
+    assert both["001"] == pytest.approx(-np.log(2) * (trials["subject"] == "001").sum())
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"learning_rate": 1.5, "beta": 1}, "learning_rate must lie in"),
+        ({"alpha": 0.5, "beta": 1}, "parameters are .'learning_rate', 'beta'."),
+        ({"learning_rate": 0.5, "beta": pd.Series({"000": 1})}, "no parameters for subject '001'"),
+    ],
+)
+def test_bad_parameters_are_named(values, message):
+    with pytest.raises(ValueError, match=message):
+        pb.log_likelihood(QL(), random_trials(), **values)
+
+
+@quick
+@given(st.lists(st.floats(-8, 8), min_size=4, max_size=4))
+def test_the_scales_are_inverse_and_the_slope_is_the_derivative(theta):
+    kinds = [pb.Parameter(), pb.Parameter(low=1), pb.Parameter(high=2), pb.Parameter(-3, 5)]
+    space, theta = pb.models.parameters.Space(dict(zip("abcd", kinds, strict=True))), np.array(theta)
+    np.testing.assert_allclose(space.unconstrained(space.natural(theta)), theta, atol=1e-9)
+    difference = (space.natural(theta + 1e-6) - space.natural(theta - 1e-6)) / 2e-6
+    np.testing.assert_allclose(space.slope(theta), difference, rtol=1e-5)
