@@ -81,7 +81,10 @@ def test_a_local_folder_is_checked_too(tmp_path, monkeypatch):
 @pytest.mark.published
 def test_one_changed_press_is_noticed(tmp_path, monkeypatch):
     shutil.copyfile(locate(dezfouli.SETTINGS), tmp_path / dezfouli.SETTINGS.name)
-    with zipfile.ZipFile(locate(dezfouli.CHOICES)) as real, zipfile.ZipFile(tmp_path / dezfouli.CHOICES.name, "w") as copy:
+    with (
+        zipfile.ZipFile(locate(dezfouli.CHOICES)) as real,
+        zipfile.ZipFile(tmp_path / dezfouli.CHOICES.name, "w") as copy,
+    ):
         copy.writestr("choices_diagno.csv", real.read("choices_diagno.csv").replace(b",R2,", b",R1,", 1))
     monkeypatch.setenv("PSYBANDIT_DATA", str(tmp_path))
     with pytest.raises(CorruptData, match="does not hold the published data"):
@@ -98,4 +101,4 @@ def test_a_fingerprint_sees_values_and_not_dtypes():
 @pytest.mark.parametrize("load", datasets.LOADERS, ids=lambda load: load.__name__)
 def test_each_stand_in_has_the_real_columns_and_is_labelled(load):
     stand_in = getattr(cohorts, load.__name__)()
-    assert set(stand_in) >= {*load().columns, "simulated"}
+    assert set(stand_in) >= {"simulated", *(column for column in load() if not column.startswith("authors_"))}

@@ -42,7 +42,9 @@ def test_the_data_are_all_there(trials):
 
 
 def gql(*values):
-    return dict(zip(["learning_rate", "history_rate", "value_weight", "history_weight", "interaction"], values, strict=True))
+    return dict(
+        zip(["learning_rate", "history_rate", "value_weight", "history_weight", "interaction"], values, strict=True)
+    )
 
 
 @pytest.mark.parametrize(
@@ -51,11 +53,17 @@ def gql(*values):
         (QL(), {"learning_rate": 0.1, "beta": 2}, [29873.52, 31959.29, 27703.73]),
         (QLP(), {"learning_rate": 0.1, "beta": 2, "perseveration": 1}, [18181.01, 24341.28, 25552.35]),
         (GQL(1), gql(0.3, 0.5, 1, 2, -1), [15079.56, 20920.63, 22531.56]),
-        (GQL(2), gql([0.1, 0.8], [0.2, 0.9], [3, -1], [0.5, 1.5], [[1, -0.5], [0.25, -2]]), [14884.64, 22488.64, 26267.64]),
+        (
+            GQL(2),
+            gql([0.1, 0.8], [0.2, 0.9], [3, -1], [0.5, 1.5], [[1, -0.5], [0.25, -2]]),
+            [14884.64, 22488.64, 26267.64],
+        ),
     ],
 )
 def test_likelihoods_at_fixed_parameters(trials, model, values, expected):
-    np.testing.assert_allclose(-by_group(pb.log_likelihood(model, trials, **values), trials).sum(), expected, atol=0.006)
+    np.testing.assert_allclose(
+        -by_group(pb.log_likelihood(model, trials, **values), trials).sum(), expected, atol=0.006
+    )
 
 
 @pytest.mark.parametrize(

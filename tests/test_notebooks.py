@@ -73,7 +73,9 @@ def test_the_published_run_gives_the_committed_results(tmp_path):
     assert names(tmp_path / "figures") == names(layout.FIGURES)
     assert names(tmp_path / "tables") == names(layout.TABLES)
     for path in layout.TABLES.iterdir():
-        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "tables" / path.name), pd.read_csv(path), rtol=1e-4, atol=1e-5)
+        pd.testing.assert_frame_equal(
+            pd.read_csv(tmp_path / "tables" / path.name), pd.read_csv(path), rtol=1e-4, atol=1e-5
+        )
     for link in re.findall(r'(?:href|src)="([^"]+)"', (tmp_path / "index.html").read_text()):
         assert (tmp_path / link).is_file()
 

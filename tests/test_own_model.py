@@ -34,7 +34,9 @@ def test_an_edited_model_gets_new_compiled_code():
 
 def test_an_edited_model_gets_a_new_stored_fit_and_an_unchanged_one_does_not(tmp_path):
     trials, store = learners(), pb.Store(tmp_path)
-    betas = [pb.fit(define(gain)(), trials, by=None, starts=2, store=store).parameters["beta"].item() for gain in (1, 2, 1)]
+    betas = [
+        pb.fit(define(gain)(), trials, by=None, starts=2, store=store).parameters["beta"].item() for gain in (1, 2, 1)
+    ]
     assert betas == pytest.approx([betas[0], betas[0] / 2, betas[0]], rel=1e-3)
     assert len(list(tmp_path.glob("*.npz"))) == 2
 

@@ -29,7 +29,9 @@ def out(tmp_path, monkeypatch):
     for name in ("01_one", "02_two"):
         cells = [
             new_markdown_cell(f"# <{name}>"),
-            new_code_cell('data = "published"\nout = None\nrefit = "none"\nsize = 1', metadata={"tags": ["parameters"]}),
+            new_code_cell(
+                'data = "published"\nout = None\nrefit = "none"\nsize = 1', metadata={"tags": ["parameters"]}
+            ),
             new_code_cell(BODY.replace("NAME", name)),
         ]
         kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}

@@ -1,8 +1,11 @@
 from . import behaviour as behaviour
 from . import datasets as datasets
+from . import hmm as hmm
+from . import manifold as manifold
 from . import models as models
 from . import papers as papers
 from . import plots as plots
+from . import questionnaires as questionnaires
 from . import stats as stats
 from . import tasks as tasks
 from .agents import Agents as Agents
@@ -12,6 +15,11 @@ from .fitting.crossval import sweep as sweep
 from .fitting.fits import Fit as Fit
 from .fitting.fits import fit as fit
 from .fitting.fits import fit_seeds as fit_seeds
+from .fitting.hierarchical import fit_hierarchical as fit_hierarchical
+from .fitting.recovery import recover as recover
+from .fitting.reliability import halves as halves
+from .fitting.reliability import split_half as split_half
+from .hmm import fit_hmm as fit_hmm
 from .models.base import Model as Model
 from .models.parameters import Parameter as Parameter
 from .notebook import Notebook as Notebook

@@ -25,14 +25,18 @@ class Agents:
         """One subject's or group's parameters, to be used for everybody."""
         return Agents(self.model, self.parameters.loc[[label]], None, self.arms)
 
-    def engine(self, trials: pd.DataFrame, resets_at: str | None = None) -> tuple[Engine, np.ndarray]:
-        """The engine on `trials`, and the parameters (units, D) that go with it."""
-        data = encode(trials, resets_at or self.model.resets_at, self.arms)
+    def units(self, trials: pd.DataFrame) -> np.ndarray:
+        """The row of `parameters` for each subject of `trials`, in sorted order."""
         labels = subject_labels(trials, self.by)
         unit = np.zeros(len(labels), int) if self.by is None else self.parameters.index.get_indexer(labels)
         if (unit < 0).any():
             raise ValueError(f"There are no parameters for {self.by} {labels[unit < 0].iloc[0]!r}.")
-        engine = Engine(self.model, data, unit, len(self.parameters))
+        return unit
+
+    def engine(self, trials: pd.DataFrame, resets_at: str | None = None) -> tuple[Engine, np.ndarray]:
+        """The engine on `trials`, and the parameters (units, D) that go with it."""
+        data = encode(trials, resets_at or self.model.resets_at, self.arms)
+        engine = Engine(self.model, data, self.units(trials), len(self.parameters))
         return engine, self.parameters[engine.space.names].to_numpy(float)
 
 

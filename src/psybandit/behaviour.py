@@ -1,11 +1,14 @@
 """Model-free descriptions of choices. Nothing here looks across the end of a block."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 
 from .trials import MISSED, encode
 
 REWARD_BINS = ("0", "1", "2", ">2")
+SEQUENCES = tuple(map("_".join, itertools.product(("stay", "switch"), ("loss", "win"), ("stay", "switch"))))
 
 
 def annotate(trials: pd.DataFrame) -> pd.DataFrame:
@@ -36,6 +39,23 @@ def runs(trials: pd.DataFrame) -> pd.DataFrame:
     table = steps.loc[steps["repeats"] == 0, [*_person(steps), "block", "choice"]].reset_index(drop=True)
     table["length"] = np.bincount(steps["run"])
     return table.assign(previous=table.groupby(["subject", "block"])["length"].shift())
+
+
+def indices(trials: pd.DataFrame) -> pd.DataFrame:
+    """By subject: `switch`, `win_stay` and `lose_shift` rates, and the mean `reward`. A win is a reward above 0."""
+    steps = annotate(trials)
+    stay, won = steps["stay"], steps["reward"] > 0
+    columns = {"switch": 1 - stay, "win_stay": stay.where(won), "lose_shift": 1 - stay.mask(won)}
+    return steps.assign(**columns).groupby("subject")[[*columns, "reward"]].mean()
+
+
+def sequence_counts(trials: pd.DataFrame) -> pd.DataFrame:
+    """By subject: how often each move (stay or switch) was followed by each outcome and then by each next move."""
+    steps = annotate(trials)
+    switch = 1 - steps["stay"].to_numpy()  # NaN at the end of a block, so no triple spans two
+    code = 4 * np.r_[np.nan, switch[:-1]] + 2 * (steps["reward"].to_numpy() > 0) + switch
+    triples = pd.DataFrame(code[:, None] == np.arange(len(SEQUENCES)), columns=SEQUENCES)
+    return triples.groupby(steps["subject"].to_numpy()).sum().rename_axis("subject")
 
 
 def stay_by_rewards(steps: pd.DataFrame) -> pd.DataFrame:

@@ -47,7 +47,7 @@ def scorecard(records: Path) -> pd.DataFrame:
     recorded = [pd.read_csv(file, dtype=str, keep_default_na=False, index_col="id") for file in files]
     wanted = claims[claims["notebook"].isin([file.stem for file in files])]
     rows = pd.concat([*recorded, _rows(wanted[wanted["tolerance"] == ""], {})])
-    return rows[~rows.index.duplicated()].pipe(lambda rows: rows.loc[wanted.index.intersection(rows.index)])
+    return rows[~rows.index.duplicated()].reindex(wanted.index).dropna()
 
 
 def _rows(claims: pd.DataFrame, values: Mapping[str, Value]) -> pd.DataFrame:

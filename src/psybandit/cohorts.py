@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from . import models, tasks
+from . import models, papers, tasks
 from .agents import with_parameters
 from .datasets import GROUPS
 from .simulation import simulate
 
 PER_GROUP = 5
+RESTLESS_PEOPLE = 48
 SEED = 0
 
 
@@ -42,3 +43,31 @@ def dezfouli2019() -> pd.DataFrame:
     )
     task = tasks.dezfouli2019(subjects=len(people), trials=50).join(people["group"], on="subject")
     return simulate(agents, task.assign(half=(task["block"] > 6) + 1), seed=SEED)
+
+
+def yan2025_followup() -> pd.DataFrame:
+    return _restless_study(SEED)[0]
+
+
+def yan2025_followup_people() -> pd.DataFrame:
+    return _restless_study(SEED)[1]
+
+
+def yan2025_people() -> pd.DataFrame:
+    trials, people = _restless_study(SEED + 1)
+    chance = trials.groupby("subject")[["p_0", "p_1", "p_2"]].mean().mean(axis=1)
+    measures = papers.yan_measures(trials).assign(above_chance=lambda table: table["reward"] - chance)
+    return people.assign(gender=(people["sex"] == "Male") + 1).join(measures, on="subject")
+
+
+def _restless_study(seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Kalman agents, with symptom scores that have nothing to do with their choices."""
+    rng, names = np.random.default_rng(seed), tasks.subject_names(RESTLESS_PEOPLE)
+    log_ratio, log_beta = (pd.Series(rng.normal(*shape, len(names)), names) for shape in [(-1, 1.5), (1.2, 0.4)])
+    agents = with_parameters(models.Kalman(all_arms=True), arms=3, log_ratio=log_ratio, beta=np.exp(log_beta))
+    trials = simulate(agents, tasks.restless(subjects=len(names), trials=80, seed=seed), seed=seed)
+    ranges = {"anxiety": (0, 22), "apathy": (5, 42), "trait_anxiety": (20, 81), "age": (18, 60)}
+    scores = {name: rng.integers(*bounds, len(names)) for name, bounds in ranges.items()}
+    return trials, pd.DataFrame(
+        {"subject": names, **scores, "sex": rng.choice(["Female", "Male"], len(names)), "simulated": True}
+    )

@@ -80,6 +80,17 @@ class Notebook:
             raise KeyError(f"No claim has an ID such as {next(iter(values))!r}.")
         return self.claims(matched)
 
+    def scorecard(self) -> pd.DataFrame:
+        """Every claim. A notebook that has not run into this folder is represented by the committed scorecard."""
+        listed = claims.read_claims()[["paper", "notebook", "place", "claim", "published"]]
+        if self.simulated:
+            return listed.assign(recomputed="", status="not scored", note="")
+        ours = claims.scorecard(self.out / "claims")
+        if len(ours) < len(listed):
+            committed = pd.read_csv(layout.TABLES / "scorecard.csv", dtype=str, keep_default_na=False)
+            ours = ours.combine_first(committed.set_axis(listed.index))
+        return listed.join(ours[["recomputed", "status", "note"]])
+
     def _path(self, folder: str, name: str) -> Path:
         (self.out / folder).mkdir(parents=True, exist_ok=True)
         return self.out / folder / name

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
-from . import models, tasks
+from . import behaviour, models, tasks
 from .agents import Agents
 from .fitting.fits import fit
+from .hmm import fit_hmm
 from .models.base import Model
+from .prediction import trace
 from .simulation import simulate
 from .store import Store
 
@@ -68,3 +71,26 @@ def dezfouli_simulations(
         )
         for name in dict.fromkeys(name for name, _ in fits)
     }
+
+
+def yan_models() -> dict[str, Model]:
+    """The four models of Yan et al., as published."""
+    kinds = {"RW1": models.RW1, "RW2": models.RW2, "KF": models.Kalman, "VKF": models.VolatileKalman}
+    return {name: kind(as_published=True) for name, kind in kinds.items()}
+
+
+def yan_measures(trials: pd.DataFrame, *, seed: int = 0, store: Store | None = None) -> pd.DataFrame:
+    """The columns of `datasets.yan2025_people` that come from trials, by the authors' methods, a row per subject."""
+    kalman = fit(yan_models()["KF"], trials, by="subject", seed=seed, store=store)
+    noises = kalman.parameters[["volatility", "stochasticity"]]
+    subject = trials["subject"].astype(str).to_numpy()
+    predicted = trace(kalman, trials)["variance[0]"] + noises["volatility"][subject].to_numpy()
+    gain = predicted / (predicted + noises["stochasticity"][subject].to_numpy())
+    parts = [
+        behaviour.indices(trials),
+        fit_hmm(trials, as_published=True, store=store).parameters,
+        noises.assign(log_ratio=np.log(noises["volatility"] / noises["stochasticity"])),
+        gain.groupby(subject).mean().rename("learning_rate"),
+        behaviour.sequence_counts(trials),
+    ]
+    return pd.concat(parts, axis=1).rename_axis("subject")

@@ -35,6 +35,7 @@ def score(fit: Agents, trials: pd.DataFrame) -> pd.DataFrame:
 
 def predict(fit: Agents, trials: pd.DataFrame) -> pd.DataFrame:
     """The probability of each arm before each trial: the rows of `trials`, and a column per arm."""
+    fit.model.require_predictive()
     engine, values = fit.engine(trials)
     policy = np.exp(engine.forward(values)[0])
     return pd.DataFrame(policy[np.argsort(engine.data.row)], trials.index).rename_axis(columns="arm")

@@ -18,7 +18,9 @@ def simulate(fit: Agents, task: pd.DataFrame, *, seed: int = 0, greedy: bool = F
     Every block starts afresh. Trials with an arm in the optional column `forced` take that arm. With `greedy`,
     the others take the most probable arm, or the lowest of those that tie.
     """
+    fit.model.require_predictive()
     rates = reward_rates(task)
+    fit.model.check_rewards(np.array([0, 1]))
     if rates.shape[1] != fit.arms:
         raise ValueError(f"The task has {rates.shape[1]} arms and the model has {fit.arms}.")
     engine, values = fit.engine(task.assign(choice=task.get("forced", np.nan), reward=0.0), resets_at="block")

@@ -52,3 +52,18 @@ def reward_rates(task: pd.DataFrame) -> np.ndarray:
 
 def subject_names(count: int) -> list[str]:
     return [f"sim_{number:0{len(str(count))}}" for number in range(1, count + 1)]
+
+
+def restless(
+    *, subjects: int = 1, trials: int = 300, arms: int = 3, hazard: float = 0.67, step: float = 0.2, seed: int = 0
+) -> pd.DataFrame:
+    """One block in which each arm's chance of paying walks at random (Yan et al. 2025, Method S1).
+
+    It starts anywhere from 0 to 1. On each trial, with chance `hazard`, it moves up or down by `step`, within 0 and 1.
+    """
+    rng, shape = np.random.default_rng(seed), (trials, subjects, arms)
+    moves, rates = rng.choice([-step, step], shape) * (rng.random(shape) < hazard), rng.random(shape)
+    for t in range(1, trials):
+        rates[t] = np.clip(rates[t - 1] + moves[t], 0, 1)
+    task = stationary([[0] * arms], subjects=subjects, trials=trials)
+    return replay(task.assign(**{f"p_{arm}": rates[..., arm].T.ravel() for arm in range(arms)}))

@@ -23,6 +23,7 @@ class Source(NamedTuple):
     commit: str
     path: str
     sha256: str
+    identifying: bool = False  # it holds platform IDs, which a mirror may have removed
 
     @property
     def name(self) -> str:
@@ -36,15 +37,21 @@ def locate(source: Source) -> Path:
         if not path.is_file():
             raise DataUnavailable(f"PSYBANDIT_DATA is set to {folder}, which has no {source.name}.")
         return path
-    base = (os.environ.get("PSYBANDIT_DATA_URL") or BASE_URL).rstrip("/")
-    url = f"{base}/{source.repository}/{source.commit}/{source.path}"
+    return download(source, cache())
+
+
+def download(source: Source, folder: Path) -> Path:
+    """The file in `folder`, checked by its SHA-256. A mirror may have scrubbed an identifying file."""
+    mirror = os.environ.get("PSYBANDIT_DATA_URL")
+    checksum = None if mirror and source.identifying else f"sha256:{source.sha256}"
+    url = f"{(mirror or BASE_URL).rstrip('/')}/{source.repository}/{source.commit}/{source.path}"
     pooch.get_logger().setLevel("WARNING")
     try:
         downloader = pooch.HTTPDownloader(timeout=TIMEOUT)
-        return Path(pooch.retrieve(url, f"sha256:{source.sha256}", source.name, cache(), downloader=downloader))
+        return Path(pooch.retrieve(url, checksum, source.name, folder, downloader=downloader))
     except requests.RequestException as error:
-        if (cache() / source.name).exists():
-            raise CorruptData(f"{cache() / source.name} is damaged, and could not be downloaded again.") from error
+        if (folder / source.name).exists():
+            raise CorruptData(f"{folder / source.name} is damaged, and could not be downloaded again.") from error
         reason = error if isinstance(error, requests.HTTPError) else type(error).__name__
         raise DataUnavailable(f"{url} could not be downloaded ({reason}).") from error
     except ValueError as error:

@@ -27,6 +27,7 @@ class Engine:
         self, model: Model, data: Sequences, unit: np.ndarray, units: int | None = None, threads: int = 1
     ) -> None:
         self.model, self.data, self.subject_unit, self.threads = model, data, unit, threads
+        model.check_rewards(data.reward[data.choice != MISSED])
         self.kernels = kernels_for(model, data.arms)
         self.space = self.kernels.space
         self.units = units or int(unit.max()) + 1

@@ -31,7 +31,7 @@ def describe(model: Model, arms: int) -> dict[str, Any]:
         policy = kernels.log_policy(p, state)
     if policy.shape != (arms, lanes):
         raise ValueError(f"{model.name}.logits must have a row for each of the {arms} arms, and lanes last.")
-    rest = (kernels.space.parameters, list(after), model.resets_at, model.adam, model.network)
+    rest = (kernels.space.parameters, list(after), model.resets_at, model.adam, model.network, model.looks_ahead)
     code = graph.as_graph_def().SerializeToString(deterministic=True) + repr(rest).encode()
     return description | {"code": hashlib.sha256(code).hexdigest()}
 

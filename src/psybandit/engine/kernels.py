@@ -45,7 +45,17 @@ class Kernels:
     def log_policy(self, p: Tensors, state: State) -> tf.Tensor:
         logits = self.model.logits(Values(**p), state)
         shifted = logits - tf.stop_gradient(tf.reduce_max(logits, axis=0))
-        return shifted - tf.math.log(tf.reduce_sum(tf.exp(shifted), axis=0))
+        weights = tf.exp(shifted)
+        if self.model.floor:
+            return tf.math.log(weights / tf.reduce_sum(weights, axis=0) + self.model.floor)
+        return shifted - tf.math.log(tf.reduce_sum(weights, axis=0))
+
+    def trial(
+        self, p: Tensors, state: State, choice: tf.Tensor, reward: tf.Tensor, misses: bool = True
+    ) -> tuple[tf.Tensor, State]:
+        """The log policy by which a trial's choice is scored, and the state after its choice and reward."""
+        after = self.learn(p, state, choice, reward, misses)
+        return self.log_policy(p, after if self.model.looks_ahead else state), after
 
     def learn(self, p: Tensors, state: State, choice: tf.Tensor, reward: tf.Tensor, misses: bool = True) -> State:
         """The state after a trial. A miss leaves it as it was; data with no `misses` save the check."""
@@ -86,8 +96,8 @@ class Kernels:
                 tape.watch((p, initial, carried))
                 state = _restart(start[t], initial, carried)
                 chosen = tf.one_hot(choice[t], self.arms, axis=0, dtype=values.dtype)
-                loss = -tf.reduce_sum(chosen * self.log_policy(p, state), axis=0)
-                after = self.learn(p, state, choice[t], reward[t], misses)
+                log_policy, after = self.trial(p, state, choice[t], reward[t], misses)
+                loss = -tf.reduce_sum(chosen * log_policy, axis=0)
             d_p, d_initial, d_carried = tape.gradient(
                 (loss, after),
                 (p, initial, carried),
@@ -115,10 +125,8 @@ class Kernels:
 
         def advance(t: tf.Tensor, state: State) -> tuple[State, Any]:
             state = _restart(start[t], initial, state)
-            return self.learn(p, state, choice[t], reward[t]), (
-                self.log_policy(p, state),
-                state if states else {},
-            )
+            log_policy, after = self.trial(p, state, choice[t], reward[t])
+            return after, (log_policy, state if states else {})
 
         return _scan(advance, initial, steps, choice.shape[0])
 

@@ -82,6 +82,7 @@ def _validate(
     workers: int | None,
     every: int | None,
 ) -> pd.DataFrame:
+    model.require_predictive()
     data = encode(trials, model.resets_at)
     labels = subject_labels(trials, None if by == "group" and by not in trials else by)
     group = labels.to_numpy(str)

@@ -1,6 +1,6 @@
 """Fit a model to each subject, each group or everyone."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,8 +83,7 @@ def fit_seeds(
     data = encode(trials, model.resets_at, arms)
     unit, labels = pd.factorize(subject_labels(trials, by), sort=True)
     index = pd.Index(np.asarray(labels), name=by)
-    space = model.space(data.arms)
-    prior = Prior(space.prior_mean, space.prior_sd) if method == "map" else None
+    prior = Prior.of(model.space(data.arms)) if method == "map" else None
     by_adam = model.adam is not None and prior is None
     starts = start_count(model, data.arms, starts, by_adam)
     # Adam's steps are serial, so its fits share out over processes. Newton's lanes share out over threads.
@@ -124,16 +123,25 @@ def log_likelihoods(engine: Engine, theta: np.ndarray) -> np.ndarray:
     return np.bincount(engine.subject_unit, by_subject, engine.units)
 
 
-def tidy_fit(engine: Engine, index: pd.Index, method: str, record: Record) -> Fit:
-    """Label a record, and flag it. A unit with nothing to fit gets no parameters, not the prior's."""
+def tidy_fit(
+    engine: Engine, index: pd.Index, method: str, record: Record, voided: Mapping[str, np.ndarray] | None = None
+) -> Fit:
+    """Label a record, and flag it. A unit with nothing to fit gets no parameters, not the prior's.
+
+    `voided` gives further reasons for units to have none.
+    """
     answered = engine.data.choice != MISSED
     used = np.zeros((engine.units, engine.data.arms), bool)
     used[engine.unit[answered], engine.data.choice[answered]] = True
-    fitted = used.any(axis=1) & np.isfinite(record["loss"])
-    evidence = laplace_evidence(record["loss"], record["hessian"]) if method == "map" else np.nan
-    problems = {
+    voided = {
         "no answered trials": ~used.any(axis=1),
         "likelihood not finite": ~np.isfinite(record["loss"]),
+        **(voided or {}),
+    }
+    fitted = ~np.any(list(voided.values()), axis=0)
+    evidence = laplace_evidence(record["loss"], record["hessian"]) if method == "map" else np.nan
+    problems = {
+        **voided,
         "never switches": used.sum(axis=1) == 1,
         "not converged": fitted & ~record["converged"],
         "Hessian not positive definite": fitted & (method == "map") & np.isnan(evidence),

@@ -33,14 +33,16 @@ class Optima(NamedTuple):
     converged: np.ndarray
 
 
-def minimise(objective: Objective, origins: np.ndarray, tolerance: float) -> Optima:
+def minimise(objective: Objective, origins: np.ndarray, tolerance: float, only: np.ndarray | None = None) -> Optima:
     """Descend from `origins` (units, starts, D) until a full Newton step would gain less than `tolerance` nats.
 
-    A start is dropped early once it joins its unit's best start, or settles well above it.
+    A start is dropped early once it joins its unit's best start, or settles well above it. `only` names the
+    objective's units, if `origins` is for just some of them.
     """
     units, starts, size = origins.shape
     theta, unit = origins.reshape(-1, size).copy(), np.repeat(np.arange(units), starts)
-    loss, gradient = objective.gradient(theta, unit)
+    owner = unit if only is None else only[unit]
+    loss, gradient = objective.gradient(theta, owner)
     loss = np.where(_finite(loss, gradient), loss, np.inf)
     active, converged = np.flatnonzero(np.isfinite(loss)), np.zeros(len(theta), bool)
     hessian, metric = np.zeros((2, len(theta), size, size))  # the metric is a positive-definite stand-in
@@ -48,7 +50,7 @@ def minimise(objective: Objective, origins: np.ndarray, tolerance: float) -> Opt
 
     def refresh(jobs: np.ndarray) -> None:
         if len(jobs):
-            hessian[jobs] = np.nan_to_num(objective.hessian(theta[jobs], unit[jobs], gradient[jobs]))
+            hessian[jobs] = np.nan_to_num(objective.hessian(theta[jobs], owner[jobs], gradient[jobs]))
             metric[jobs], age[jobs] = _positive(hessian[jobs]), 0
 
     for iteration in progress(itertools.count(), "Newton steps"):
@@ -68,7 +70,7 @@ def minimise(objective: Objective, origins: np.ndarray, tolerance: float) -> Opt
         if not len(active):
             break
 
-        new_loss, new_gradient = objective.gradient(theta[active] + step, unit[active])
+        new_loss, new_gradient = objective.gradient(theta[active] + step, owner[active])
         agreement = np.where(_finite(new_loss, new_gradient), (loss[active] - new_loss) / gain, -1)
         length = np.linalg.norm(step, axis=1)
         grown = np.where(agreement > 0.7, np.clip(2 * length, radius[active], MAX_RADIUS), radius[active])

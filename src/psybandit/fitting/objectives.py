@@ -7,6 +7,8 @@ from scipy.special import log_softmax
 
 from ..engine.execution import Engine
 from ..engine.packing import WIDTH
+from ..models.lin import LIN
+from ..models.parameters import Space
 from ..trials import MISSED
 from .newton import Objective
 
@@ -14,10 +16,14 @@ NUDGE = 1e-6
 
 
 class Prior(NamedTuple):
-    """Independent Gaussians."""
+    """A Gaussian."""
 
     mean: np.ndarray
-    sd: np.ndarray
+    precision: np.ndarray  # (D, D)
+
+    @classmethod
+    def of(cls, space: Space) -> "Prior":
+        return cls(space.prior_mean, np.diag(space.prior_sd**-2.0))
 
 
 class Likelihood:
@@ -48,34 +54,37 @@ class Likelihood:
 
 
 class Regression:
-    """LIN's likelihood as the multinomial GLM that it is. The design matrix is the model's own state."""
+    """LIN's likelihood as the multinomial GLM that it is, with an exact Hessian."""
 
-    def __init__(self, engine: Engine) -> None:
-        regressors = engine.forward(np.zeros((engine.units, engine.space.size)), states=True)[1]["regressors"]
-        answered = np.flatnonzero(engine.data.choice != MISSED)
+    def __init__(self, model: LIN, engine: Engine) -> None:
+        data = engine.data
+        answered = np.flatnonzero(data.choice != MISSED)
         order = answered[np.argsort(engine.unit[answered], kind="stable")]
-        rows = np.split(order, np.searchsorted(engine.unit[order], range(1, engine.units)))
-        self.design = [regressors[at] for at in rows]
-        self.chosen = [np.eye(engine.data.arms)[:, engine.data.choice[at]] for at in rows]
+        rows, episode = (
+            np.split(order, np.searchsorted(engine.unit[order], range(1, engine.units))),
+            np.cumsum(data.start),
+        )
+        self.chosen = [np.eye(data.arms)[:, data.choice[at]] for at in rows]
+        self.design = [model.design(y, data.reward[at], episode[at]) for y, at in zip(self.chosen, rows, strict=True)]
 
     def gradient(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         loss, gradient = np.zeros(len(theta)), np.zeros(theta.shape)
         for j, u in enumerate(units):
             log_policy = self._log_policy(theta[j], u)
             loss[j] = -(self.chosen[u] * log_policy).sum()
-            gradient[j] = ((np.exp(log_policy) - self.chosen[u])[1:] @ self.design[u]).ravel()
+            gradient[j] = ((np.exp(log_policy[1:]) - self.chosen[u][1:]) @ self.design[u].T).ravel()
         return loss, gradient
 
     def hessian(self, theta: np.ndarray, units: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         hessian = np.zeros((*theta.shape, theta.shape[1]))
         for j, u in enumerate(units):
             x, policy = self.design[u], list(enumerate(np.exp(self._log_policy(theta[j], u))[1:]))
-            hessian[j] = np.block([[(x.T * (p * ((a == b) - q))) @ x for b, q in policy] for a, p in policy])
+            hessian[j] = np.block([[(x * (p * ((a == b) - q))) @ x.T for b, q in policy] for a, p in policy])
         return hessian
 
     def _log_policy(self, theta: np.ndarray, unit: int) -> np.ndarray:
         x = self.design[unit]
-        return log_softmax(np.pad(theta.reshape(-1, x.shape[1]) @ x.T, [(1, 0), (0, 0)]), axis=0)
+        return log_softmax(np.pad(theta.reshape(-1, len(x)) @ x, [(1, 0), (0, 0)]), axis=0)
 
 
 class Posterior:
@@ -86,11 +95,11 @@ class Posterior:
 
     def gradient(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         loss, gradient = self.likelihood.gradient(theta, units)
-        z = (theta - self.prior.mean) / self.prior.sd
-        constant = np.log(self.prior.sd * np.sqrt(2 * np.pi)).sum()
-        return loss + (z**2).sum(axis=1) / 2 + constant, gradient + z / self.prior.sd
+        offset = theta - self.prior.mean
+        pull = offset @ self.prior.precision
+        constant = np.linalg.slogdet(self.prior.precision / (2 * np.pi))[1]
+        return loss + ((offset * pull).sum(axis=1) - constant) / 2, gradient + pull
 
     def hessian(self, theta: np.ndarray, units: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        precision = self.prior.sd**-2.0
-        of_likelihood = gradient - (theta - self.prior.mean) * precision
-        return self.likelihood.hessian(theta, units, of_likelihood) + np.diag(precision)
+        of_likelihood = gradient - (theta - self.prior.mean) @ self.prior.precision
+        return self.likelihood.hessian(theta, units, of_likelihood) + self.prior.precision

@@ -31,8 +31,8 @@ class Found(NamedTuple):
     losses: np.ndarray  # (units, n): the loss after each Adam step, or at the end of each start
 
 
-def search(engine: Engine, origins: np.ndarray, prior: Prior | None) -> Found:
-    """Fit every unit from `origins` (units, starts, D)."""
+def search(engine: Engine, origins: np.ndarray, prior: Prior | None, only: np.ndarray | None = None) -> Found:
+    """Fit every unit, or `only` some, from `origins` (units, starts, D)."""
     recipe = engine.model.adam
     if recipe and prior is None:
         losses = np.zeros((engine.units, recipe.steps + 1), np.float32)
@@ -42,9 +42,9 @@ def search(engine: Engine, origins: np.ndarray, prior: Prior | None) -> Found:
         kept = theta.astype(np.float32 if engine.model.network else np.float64)
         return Found(kept, loss, settled, np.empty((engine.units, 0, 0)), losses)
     likelihood = _likelihood(engine)
-    optima = minimise(Posterior(likelihood, prior) if prior else likelihood, origins, TOLERANCE)
+    optima = minimise(Posterior(likelihood, prior) if prior else likelihood, origins, TOLERANCE, only)
     # Starts that end in one optimum differ by rounding, so prefer one that ran to convergence.
-    best = np.arange(engine.units), (optima.loss - 1e-6 * optima.converged).argmin(axis=1)
+    best = np.arange(len(origins)), (optima.loss - 1e-6 * optima.converged).argmin(axis=1)
     return Found(optima.theta[best], optima.loss[best], optima.converged[best], optima.hessian[best], optima.loss)
 
 
@@ -94,4 +94,4 @@ def useful_workers(model: Model, data: Sequences, starts: int, passes: float, wo
 
 
 def _likelihood(engine: Engine) -> Objective:
-    return Regression(engine) if type(engine.model) is LIN else Likelihood(engine)
+    return Regression(engine.model, engine) if type(engine.model) is LIN else Likelihood(engine)

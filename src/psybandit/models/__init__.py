@@ -3,5 +3,6 @@
 from .lin import LIN
 from .lstm import LSTM
 from .qlearning import GQL, QL, QLP
+from .restless import RW1, RW2, Kalman, VolatileKalman
 
-__all__ = ["GQL", "LIN", "LSTM", "QL", "QLP"]
+__all__ = ["GQL", "LIN", "LSTM", "QL", "QLP", "RW1", "RW2", "Kalman", "VolatileKalman"]

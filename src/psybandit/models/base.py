@@ -56,6 +56,26 @@ class Model(ABC):
         return "block"
 
     @property
+    def looks_ahead(self) -> bool:
+        """Whether a trial is scored after the update on it. That is no prediction, and exists only to match a paper."""
+        return False
+
+    @property
+    def floor(self) -> float:
+        """An amount added to every probability before its logarithm is taken."""
+        return 0.0
+
+    def check_rewards(self, rewards: np.ndarray) -> None:  # noqa: B027
+        """Raise a ValueError if the model would misread these rewards."""
+
+    def require_predictive(self) -> None:
+        if self.looks_ahead:
+            raise ValueError(
+                f"{self.name} as published scores each trial after learning from it, so it cannot predict, "
+                "simulate or be cross-validated. Leave out as_published=True."
+            )
+
+    @property
     def adam(self) -> Adam | None:
         """The recipe for a maximum-likelihood fit, if it is not to be run to an optimum."""
         return None

@@ -29,8 +29,7 @@ class LIN(Model):
         return {"weights": Parameter(shape=(arms - 1, 1 + self.lags * (2 * arms - 1)))}
 
     def initial_state(self, p: Values, arms: int) -> State:
-        unknown = np.r_[np.full(arms - 1, 1 / arms), np.zeros(arms)]
-        return {"regressors": np.r_[1, np.tile(unknown, self.lags)][:, None]}
+        return {"regressors": np.r_[1, np.tile(_unknown(arms), self.lags)][:, None]}
 
     def logits(self, p: Values, state: State) -> tf.Tensor:
         return tf.pad(tf.reduce_sum(p.weights * state["regressors"], axis=1), [[1, 0], [0, 0]])
@@ -39,3 +38,18 @@ class LIN(Model):
         old = state["regressors"]
         shifted = tf.concat([old[:1], choice[1:], reward[None], choice[1:] * reward, old[1:]], axis=0)
         return {"regressors": shifted[: old.shape[0]]}
+
+    def design(self, choice: np.ndarray, reward: np.ndarray, episode: np.ndarray) -> np.ndarray:
+        """The regressors of all trials at once, (regressors, trials), for a one-hot `choice` (arms, trials)."""
+        features = np.vstack([choice[1:], reward, choice[1:] * reward])
+        seen = np.arange(len(episode)) - np.searchsorted(episode, episode)  # earlier trials of the same episode
+        design = np.ones((1 + self.lags * len(features), len(episode)))
+        for lag, rows in enumerate(design[1:].reshape(self.lags, *features.shape), 1):
+            rows[:, lag:] = features[:, :-lag]
+            rows[:, seen < lag] = _unknown(len(choice))[:, None]
+        return design
+
+
+def _unknown(arms: int) -> np.ndarray:
+    """What stands for a trial before the first: every arm equally, and no reward."""
+    return np.r_[np.full(arms - 1, 1 / arms), np.zeros(arms)]

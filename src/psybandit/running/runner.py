@@ -16,6 +16,7 @@ from .execute import Job, execute
 from .pages import write_pages
 
 FLAGS = {"data": "--data", "out": "--out", "refit": "--refit or --refit-all"}
+SCORECARD = "14_scorecard"  # reads the other notebooks' claims, so it waits for them
 AT_ONCE = 2  # notebooks; each kernel takes about 1 GB
 
 
@@ -53,7 +54,9 @@ def run(
         marker.parent.mkdir(parents=True, exist_ok=True)
         marker.write_text(str(time.time()))
     since = {} if refit == "none" else {REFIT_SINCE: marker.read_text()}
-    execute(jobs, min(AT_ONCE, worker_count()) if refit == "none" or data == "simulated" else 1, since)
+    at_once = min(AT_ONCE, worker_count()) if refit == "none" or data == "simulated" else 1
+    execute([job for job in jobs if job.source.stem != SCORECARD], at_once, since)
+    execute([job for job in jobs if job.source.stem == SCORECARD], at_once, since)
     marker.unlink(missing_ok=True)
 
     if any((folder / "claims").glob("*.csv")):

@@ -1,5 +1,5 @@
 """Statistics that statsmodels and SciPy lack, or do differently from the papers' tools."""
 
-from .mixed import mixed_model
+import lazy_loader
 
-__all__ = ["mixed_model"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,71 @@
+"""Baum-Welch for the two tied parameters, and the authors' variant of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..progress import progress
+from .inference import TINY, Choices, Posterior, smooth
+
+ITERATIONS = 2000
+TOLERANCE = 1e-6  # nats gained by one iteration
+EDGE = 1e-9  # probabilities stay this far from 0 and 1
+CELLS = 600_000  # trials x lanes in one pass
+
+
+class Estimate(NamedTuple):
+    enter: np.ndarray
+    leave: np.ndarray
+    converged: np.ndarray
+
+
+def baum_welch(choices: Choices, origins: np.ndarray) -> Estimate:
+    """The best of the runs from `origins` (restarts, 2). A run is dropped once it joins its person's best."""
+    people, restarts = choices.arm.shape[1], len(origins)
+    person = np.repeat(np.arange(people), restarts)
+    point, score = np.tile(origins, (people, 1)), np.full(len(person), -np.inf)
+    active, converged = np.arange(len(person)), np.zeros(len(person), bool)
+    for _ in progress(range(ITERATIONS), "Baum-Welch"):
+        for lanes in np.array_split(active, 1 + len(active) * len(choices.arm) // CELLS):
+            some = choices.lanes(person[lanes])
+            posterior = smooth(some, *point[lanes].T)
+            converged[lanes] = posterior.log_likelihood - score[lanes] < TOLERANCE
+            point[lanes], score[lanes] = _pooled(some, posterior), posterior.log_likelihood
+        best = (person * restarts + score.reshape(people, restarts).argmax(axis=1)[person])[active]
+        joined = (active != best) & (np.abs(point[active] - point[best]).max(axis=1) < 0.01)
+        if not len(active := active[~(converged[active] | joined)]):
+            break
+    best = np.arange(people) * restarts + score.reshape(people, restarts).argmax(axis=1)
+    return Estimate(point[best, 0], point[best, 1], converged[best])
+
+
+def as_published(choices: Choices) -> Estimate:
+    """One start, a loose stopping rule, and an update that is not maximum likelihood.
+
+    The update takes the mean of the two arms that are hardest to enter, with a floor, and of the two that are
+    easiest to hold, with a cap.
+    """
+    people = choices.arm.shape[1]
+    enter, leave, score = np.full(people, 0.75), np.full(people, 0.25), np.full(people, -np.inf)
+    active = np.arange(people)
+    for _ in range(200):
+        some = choices.lanes(active)
+        new, exploit, kept = smooth(some, enter[active], leave[active])
+        on_arm, earlier = some.arm == np.arange(3)[:, None, None], exploit[:-1] * some.linked[1:]
+        entries = (on_arm * (exploit - kept)).sum(axis=1) / (some.linked.sum(axis=0) - earlier.sum(axis=0) + TINY)
+        holds = (on_arm * kept).sum(axis=1) / ((on_arm[:, :-1] * earlier).sum(axis=1) + TINY)
+        enter[active] = 3 * np.maximum(np.sort(entries, axis=0)[:2].mean(axis=0), 0.005)
+        leave[active] = 1 - np.minimum(np.sort(holds, axis=0)[1:].mean(axis=0), 0.9)
+        gain, size = new - score[active], np.abs(new + score[active]) / 2
+        score[active] = new
+        if not len(active := active[~((gain >= -0.001) & (np.abs(gain) < 1e-4 * size))]):
+            break
+    return Estimate(np.minimum(enter, 1), leave, ~np.isin(np.arange(people), active))
+
+
+def _pooled(choices: Choices, posterior: Posterior) -> np.ndarray:
+    """The maximum-likelihood `enter` and `leave` for the expected transition counts, (lanes, 2)."""
+    from_exploit = np.einsum("tl,tl->l", posterior.exploit[:-1], choices.linked[1:])
+    from_explore, kept = choices.linked.sum(axis=0) - from_exploit, posterior.kept.sum(axis=0)
+    enter, leave = (posterior.exploit.sum(axis=0) - kept) / (from_explore + TINY), 1 - kept / (from_exploit + TINY)
+    return np.clip(np.column_stack([enter, leave]), EDGE, 1 - EDGE)

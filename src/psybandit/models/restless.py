@@ -1,0 +1,189 @@
+"""The learners of Yan et al. (2025): Rescorla-Wagner rules and Kalman filters.
+
+By default each updates the chosen arm only, starts at the middle of `reward_range`, predicts before it updates and
+chooses by a plain softmax. `as_published=True` gives the authors' variant, which `docs/models.md` spells out.
+"""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from .base import Model, State, Values
+from .parameters import Parameter
+
+RATE, POSITIVE = Parameter(0, 1), Parameter(low=0)
+PUBLISHED_START = 0.33
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Learner(Model):
+    """The choice rule and options that the four share. A subclass says only how its beliefs change."""
+
+    all_arms: bool = False  # the other arms learn too, and share what the chosen one failed to pay
+    normalise: bool = False  # values are divided by their sum before the softmax
+    perseveration: bool = False  # the arm chosen last gets a bonus
+    reward_range: tuple[float, float] = (0.0, 1.0)
+    as_published: bool = False
+
+    def __post_init__(self) -> None:
+        low, high = self.reward_range
+        if not -np.inf < low < high < np.inf:
+            raise ValueError(f"reward_range must be (lowest, highest), not {self.reward_range}.")
+        if (self.as_published and (low, high) != (0, 1)) or (self.normalise and low < 0):
+            raise ValueError("as_published needs rewards from 0 to 1, and normalise needs rewards of 0 or more.")
+
+    @abstractmethod
+    def learning_parameters(self) -> dict[str, Parameter]: ...
+
+    @abstractmethod
+    def initial_beliefs(self, p: Values, arms: int) -> State: ...
+
+    @abstractmethod
+    def learn(self, p: Values, state: State, choice: tf.Tensor, outcome: tf.Tensor, seen: tf.Tensor) -> State:
+        """New beliefs. `seen` is 1 for the arms that learn from their `outcome`, and 0 for the rest."""
+
+    def values(self, state: State) -> tf.Tensor:
+        return state["value"]
+
+    @property
+    def updates_all(self) -> bool:
+        return self.all_arms
+
+    @property
+    def first_value(self) -> float:
+        return PUBLISHED_START if self.as_published else sum(self.reward_range) / 2
+
+    @property
+    def floor(self) -> float:
+        return float(np.finfo(float).eps) if self.as_published else 0.0
+
+    def check_rewards(self, rewards: np.ndarray) -> None:
+        if len(rewards) and not self.reward_range[0] <= rewards.min() <= rewards.max() <= self.reward_range[1]:
+            raise ValueError(
+                f"Rewards run from {rewards.min():g} to {rewards.max():g}, but {self.name} expects "
+                f"{self.reward_range}. Rescale them, or pass the task's reward_range=(lowest, highest)."
+            )
+
+    def parameters_for(self, arms: int) -> Mapping[str, Parameter]:
+        sticky = {"perseveration": Parameter()} if self.perseveration else {}
+        return self.learning_parameters() | {"beta": POSITIVE} | sticky
+
+    def initial_state(self, p: Values, arms: int) -> State:
+        return self.initial_beliefs(p, arms) | ({"previous": np.zeros((arms, 1))} if self.perseveration else {})
+
+    def logits(self, p: Values, state: State) -> tf.Tensor:
+        values, beta = self.values(state), p.beta
+        if self.normalise or self.as_published:
+            beta = beta / tf.reduce_sum(values, axis=0)
+        return beta * values + p.perseveration * state["previous"] if self.perseveration else beta * values
+
+    def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
+        if self.updates_all:
+            low, high = self.reward_range
+            others = low + (high - reward) / (choice.shape[0] - 1)
+            beliefs = self.learn(p, state, choice, others + choice * (reward - others), 1.0)
+        else:
+            beliefs = self.learn(p, state, choice, reward, choice)
+        return beliefs | ({"previous": choice} if self.perseveration else {})
+
+
+@dataclass(frozen=True)
+class RW1(_Learner):
+    """The Rescorla-Wagner rule with one learning rate."""
+
+    def learning_parameters(self) -> dict[str, Parameter]:
+        return {"learning_rate": RATE}
+
+    def initial_beliefs(self, p: Values, arms: int) -> State:
+        return {"value": np.full((arms, 1), self.first_value)}
+
+    def rate(self, p: Values, choice: tf.Tensor, error: tf.Tensor) -> tf.Tensor:
+        return p.learning_rate
+
+    def learn(self, p: Values, state: State, choice: tf.Tensor, outcome: tf.Tensor, seen: tf.Tensor) -> State:
+        error = outcome - state["value"]
+        return {"value": state["value"] + seen * self.rate(p, choice, error) * error}
+
+
+@dataclass(frozen=True)
+class RW2(RW1):
+    """One learning rate for outcomes at least as good as the chosen arm's value, and one for worse ones."""
+
+    def learning_parameters(self) -> dict[str, Parameter]:
+        return {"positive_rate": RATE, "negative_rate": RATE}
+
+    def rate(self, p: Values, choice: tf.Tensor, error: tf.Tensor) -> tf.Tensor:
+        return tf.where(tf.reduce_sum(choice * error, axis=0) >= 0, p.positive_rate, p.negative_rate)
+
+
+@dataclass(frozen=True)
+class _Filter(_Learner):
+    @property
+    def updates_all(self) -> bool:
+        return self.all_arms or self.as_published
+
+
+@dataclass(frozen=True)
+class Kalman(_Filter):
+    """A Kalman filter for each arm. Its choices depend only on `log_ratio`, ln(volatility / stochasticity).
+
+    So that is its one learning parameter, and `variance` is in units of the stochasticity. As published it has
+    both parameters, and only the prior tells them apart.
+    """
+
+    def learning_parameters(self) -> dict[str, Parameter]:
+        return {"volatility": RATE, "stochasticity": RATE} if self.as_published else {"log_ratio": Parameter()}
+
+    def noises(self, p: Values) -> tuple[tf.Tensor, tf.Tensor]:
+        return (p.volatility, p.stochasticity) if self.as_published else (tf.exp(p.log_ratio), 1.0)
+
+    def initial_beliefs(self, p: Values, arms: int) -> State:
+        variance = self.noises(p)[0] * np.ones((1 if self.updates_all else arms, 1))  # arms that all learn share one
+        return {"value": np.full((arms, 1), self.first_value), "variance": variance}
+
+    def learn(self, p: Values, state: State, choice: tf.Tensor, outcome: tf.Tensor, seen: tf.Tensor) -> State:
+        volatility, stochasticity = self.noises(p)
+        predicted = state["variance"] + volatility
+        gain = seen * predicted / (predicted + stochasticity)
+        return {"value": state["value"] + gain * (outcome - state["value"]), "variance": (1 - gain) * predicted}
+
+
+@dataclass(frozen=True)
+class VolatileKalman(_Filter):
+    """The volatile Kalman filter of Piray and Daw (2020), which also learns each arm's volatility.
+
+    The `binary` form tracks the log odds of a reward, and the Gaussian form its mean. As published, a trial is
+    scored after the update on it, so that variant can be fitted but cannot predict.
+    """
+
+    binary: bool = True
+
+    @property
+    def looks_ahead(self) -> bool:
+        return self.as_published
+
+    def learning_parameters(self) -> dict[str, Parameter]:
+        return {"volatility_rate": RATE, "initial_volatility": Parameter(0, 10), "noise": POSITIVE}
+
+    def initial_beliefs(self, p: Values, arms: int) -> State:
+        each_arm = np.ones((arms, 1))
+        mean = 0.0 if self.binary and not self.as_published else self.first_value
+        return {"mean": mean * each_arm, "variance": p.noise * each_arm, "volatility": p.initial_volatility * each_arm}
+
+    def values(self, state: State) -> tf.Tensor:
+        low, high = self.reward_range
+        return low + (high - low) * tf.sigmoid(state["mean"]) if self.binary else state["mean"]
+
+    def learn(self, p: Values, state: State, choice: tf.Tensor, outcome: tf.Tensor, seen: tf.Tensor) -> State:
+        variance, volatility, error = state["variance"], state["volatility"], outcome - self.values(state)
+        predicted = variance + volatility
+        gain = seen * predicted / (predicted + p.noise)
+        change = seen * tf.sqrt(predicted) * error / float(np.ptp(self.reward_range)) if self.binary else gain * error
+        return {
+            "mean": state["mean"] + change,
+            "variance": (1 - gain) * predicted,
+            "volatility": volatility + p.volatility_rate * (change * change + gain * (variance - volatility)),
+        }
