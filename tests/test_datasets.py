@@ -13,6 +13,7 @@ import pytest
 
 from psybandit import cohorts, datasets
 from psybandit.datasets import dezfouli
+from psybandit.datasets.reading import read_verified
 from psybandit.datasets.sources import Source, fingerprint, locate
 from psybandit.errors import CorruptData, DataUnavailable
 
@@ -102,3 +103,20 @@ def test_a_fingerprint_sees_values_and_not_dtypes():
 def test_each_stand_in_has_the_real_columns_and_is_labelled(load):
     stand_in = getattr(cohorts, load.__name__)()
     assert set(stand_in) >= {"simulated", *(column for column in load() if not column.startswith("authors_"))}
+
+
+def test_only_the_tidy_table_of_an_identifying_download_is_kept(mirror, tmp_path):
+    mirror.write_bytes(b"platform_id,b\nSECRET,0.1\n")
+    source, expected = SOURCE._replace(identifying=True), pd.DataFrame({"b": [0.1]})
+    for _ in range(2):
+        table = read_verified(source, lambda path: pd.read_csv(path)[["b"]], fingerprint(expected))
+        pd.testing.assert_frame_equal(table, expected)
+        assert [path.read_text() for path in (tmp_path / "cache").rglob("*")] == ["b\n0.1\n"]
+        mirror.unlink(missing_ok=True)
+
+
+def test_a_wrong_identifying_download_leaves_nothing(mirror, tmp_path):
+    mirror.write_bytes(b"platform_id,b\nSECRET,0.2\n")
+    with pytest.raises(CorruptData):
+        read_verified(SOURCE._replace(identifying=True), pd.read_csv, "another fingerprint")
+    assert not list((tmp_path / "cache").rglob("*"))

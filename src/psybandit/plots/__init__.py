@@ -1,7 +1,7 @@
 """The one plot theme, and the figures that more than one notebook draws."""
 
 from .choices import dots, policies, raster, run_lengths, stay_history
-from .diagrams import network_diagram
+from .diagrams import network_diagram, path_diagram
 from .theme import COLOURS, palette, stamp, use_theme
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "dots",
     "network_diagram",
     "palette",
+    "path_diagram",
     "policies",
     "raster",
     "run_lengths",

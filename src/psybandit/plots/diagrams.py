@@ -4,6 +4,8 @@ import itertools
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch, FancyBboxPatch
 
@@ -44,3 +46,20 @@ def network_diagram(cells: int = 5) -> Figure:
     ax.set(xlim=(-0.7, 7.7), ylim=(-top - 1.1, top + 0.7), aspect="equal")
     ax.set_axis_off()
     return figure
+
+
+def path_diagram(paths: pd.DataFrame, x: str, m: str, y: str, ax: Axes) -> Axes:
+    """The result of `stats.mediation`."""
+    at = {x: (0, 0), m: (1, 1), y: (2, 0)}
+    box = {"boxstyle": "round,pad=0.5", "facecolor": "white", "edgecolor": "0.3"}
+    nodes = {name: ax.text(*centre, name, ha="center", va="center", bbox=box) for name, centre in at.items()}
+    for source, target in [(x, m), (m, y), (x, y)]:
+        ends = {"patchA": nodes[source].get_bbox_patch(), "patchB": nodes[target].get_bbox_patch()}
+        ax.annotate("", at[target], at[source], arrowprops={"arrowstyle": "-|>", "color": "0.2", **ends})
+    places = {"a": (0.25, 0.6), "b": (1.75, 0.6), "direct": (0.95, -0.2), "indirect": (1, 0.33)}
+    for path, (left, bottom) in places.items():
+        estimate, low, high = paths.loc[path, ["estimate", "low", "high"]]
+        ax.text(left, bottom, f"{path} = {estimate:.3f}\n[{low:.3f}, {high:.3f}]", ha="center", va="center")
+    ax.set(xlim=(-0.4, 2.4), ylim=(-0.4, 1.25))
+    ax.set_axis_off()
+    return ax

@@ -29,6 +29,7 @@ COLOURS: dict[Hashable, str] = {
     "reproduced": "#009E73",
     "differs": "#D55E00",
     "not checkable": "#BBBBBB",
+    "not scored": "#BBBBBB",
     "right": "#E69F00",
     "left": "#56B4E9",
     "no reward": "#BBBBBB",
