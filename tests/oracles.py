@@ -5,7 +5,7 @@ Each yields the logits before every trial of `block`, a list of (choice or None,
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
 
 def q_learning(block, arms, learning_rate, beta, perseveration=0.0):
@@ -57,5 +57,6 @@ def policy(oracle, trials, arms, **parameters):
 
 
 def log_likelihood(oracle, trials, arms, **parameters):
+    log_policy = log_softmax(by_block(oracle, trials, arms, **parameters), axis=1)
     answered = trials["choice"].notna().to_numpy()
-    return np.log(policy(oracle, trials, arms, **parameters)[answered, trials["choice"][answered].astype(int)]).sum()
+    return log_policy[answered, trials["choice"][answered].astype(int)].sum()

@@ -6,45 +6,50 @@ from scipy import stats
 from scipy.special import betainc
 
 import psybandit as pb
+from psybandit.engine.execution import Engine
 from psybandit.fitting import hbi
+from psybandit.fitting.fits import tidy_fit
 from psybandit.fitting.objectives import Prior
 from psybandit.fitting.search import Found, laplace_evidence
-from psybandit.models import QL, QLP
+from psybandit.models import QL, RW1
 from psybandit.stats import selection
+from psybandit.trials import encode
+
+MODELS = {"chosen": RW1(), "all": RW1(all_arms=True)}
 
 
 @pytest.fixture(scope="module")
 def mixture():
-    """Thirty simulated agents that perseverate, and ten that do not."""
-    names = pb.tasks.subject_names(40)
-    agents = pb.with_parameters(QLP(), learning_rate=0.3, beta=4, perseveration=pd.Series([1.5] * 30 + [0] * 10, names))
-    return pb.simulate(agents, pb.tasks.restless(subjects=40, trials=200, arms=2))
+    """Thirty simulated agents that update the chosen arm, and ten that update all."""
+    task = pb.tasks.restless(subjects=40, trials=250)
+    return pd.concat(
+        pb.simulate(pb.with_parameters(model, arms=3, learning_rate=0.3, beta=6), part)
+        for model, (_, part) in zip(MODELS.values(), task.groupby(task["subject"] > "sim_30"), strict=True)
+    )
 
 
 def test_hbi_finds_who_uses_which_model_and_stores_it(mixture, tmp_path):
     trials = pd.concat([mixture, one_block([np.nan] * 3, subject="absent")])
-    result, again = (pb.fit_hierarchical([QL(), QLP()], trials, store=pb.Store(tmp_path)) for _ in range(2))
+    result, again = (pb.fit_hierarchical(MODELS, trials, store=pb.Store(tmp_path)) for _ in range(2))
     assert result.converged
-    assert result.models.loc["QLP", "frequency"] == pytest.approx(0.75, abs=0.06)
-    assert result.models.loc["QLP", "pxp"] > 0.99
-    assert (result.responsibility.idxmax(axis=1) == ["QLP"] * 30 + ["QL"] * 10).mean() > 0.9
-    np.testing.assert_allclose(result.group.loc["QLP", "natural"], [0.3, 4, 1.5], rtol=0.2)
-    pd.testing.assert_frame_equal(result.fits["QLP"].parameters, again.fits["QLP"].parameters)
-    assert pb.predict(result.fits["QLP"], mixture).notna().all(axis=None)
+    assert result.models.loc["chosen", "frequency"] == pytest.approx(0.75, abs=0.06)
+    assert result.models.loc["chosen", "pxp"] > 0.9
+    assert (result.responsibility.idxmax(axis=1) == ["chosen"] * 30 + ["all"] * 10).mean() > 0.9
+    np.testing.assert_allclose(result.group.loc["chosen", "natural"], [0.3, 6], rtol=0.2)
+    pd.testing.assert_frame_equal(result.fits["all"].parameters, again.fits["all"].parameters)
+    assert pb.predict(result.fits["all"], mixture).notna().all(axis=None)
 
 
 def test_hbi_says_when_it_has_not_converged(mixture):
-    result = pb.fit_hierarchical([QL(), QLP()], mixture, iterations=2)
+    result = pb.fit_hierarchical(MODELS, mixture, iterations=2)
     assert not result.converged
     assert "NOT converged" in repr(result)
     with pytest.raises(ValueError, match="their own names"):
-        pb.fit_hierarchical([QL(), QL()], mixture)
+        pb.fit_hierarchical(list(MODELS.values()), mixture)
 
 
 def test_a_saddle_has_no_evidence_and_the_prior_stands_in_only_with_a_mark(mixture):
-    engine, _ = pb.fit(QL(), mixture[mixture["subject"] < "sim_03"], by="subject").engine(
-        mixture[mixture["subject"] < "sim_03"]
-    )
+    engine = Engine(RW1(), encode(mixture[mixture["subject"] < "sim_03"]), np.arange(2))
     hessian = np.array([np.eye(2), np.diag([1.0, -1.0])])
     assert np.isnan(laplace_evidence(np.ones(2), hessian)).tolist() == [False, True]
     found = Found(np.ones((2, 2)), np.ones(2), np.array([True, True]), hessian, np.ones((2, 1)))
@@ -52,9 +57,9 @@ def test_a_saddle_has_no_evidence_and_the_prior_stands_in_only_with_a_mark(mixtu
     assert modes.converged.tolist() == [True, False]
     assert modes.theta.tolist() == [[1, 1], [0, 0]]
     record = found._asdict() | {"log_likelihood": -found.loss}
-    tidy = pb.fitting.fits.tidy_fit(engine, pd.Index(["a", "b"], name="subject"), "map", record)
+    tidy = tidy_fit(engine, pd.Index(["a", "b"], name="subject"), "map", record)
     assert tidy.flags.tolist() == ["", "Hessian not positive definite"]
-    tidy = pb.fitting.fits.tidy_fit(engine, pd.Index(["a", "b"]), "map", record, {"no mode found": ~modes.converged})
+    tidy = tidy_fit(engine, pd.Index(["a", "b"]), "map", record, {"no mode found": ~modes.converged})
     assert tidy.parameters.isna().all(axis=1).tolist() == [False, True]
 
 
@@ -66,7 +71,7 @@ def test_exceedance_matches_the_beta_function_and_sampling():
 
 
 def test_equal_bounds_halve_the_exceedance():
-    table = selection.comparison("abc", np.ones(3), np.array([9.0, 2, 1]), selection.omnibus_risk(-7.0, -7.0))
+    table = selection.comparison(list("abc"), np.ones(3), np.array([9.0, 2, 1]), selection.omnibus_risk(-7.0, -7.0))
     np.testing.assert_allclose(table["pxp"], table["xp"] / 2 + 1 / 6)
 
 

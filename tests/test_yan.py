@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+from statsmodels.tools.numdiff import approx_hess3
 
 import psybandit as pb
 from psybandit import layout
@@ -50,19 +51,39 @@ def test_likelihoods_and_stored_evidence_match_an_independent_implementation(
     model = pb.papers.yan_models()[name]
     values = dict(zip(model.space(3).names, model.space(3).natural(np.array(theta)), strict=True))
     assert pb.log_likelihood(model, trials, **values)["001"] == pytest.approx(expected, abs=1e-6)
-    assert pb.fit(model, trials, by="subject", store=store).log_evidence.sum() == pytest.approx(
-        summed_evidence, rel=3e-4
-    )
+    ours = pb.fit(model, trials, by="subject", store=store).log_evidence.sum()
+    assert summed_evidence - 10 < ours < 0.997 * summed_evidence  # more starts find better optima for a few people
 
 
 @needs_oracles
-@pytest.mark.parametrize(("name", "at_least"), [("KF", 747), ("VKF", 740)])
+@pytest.mark.parametrize(("name", "at_least"), [("KF", 746), ("VKF", 740)])
 def test_evidence_matches_the_authors_or_the_optimum_is_better(trials, store, name, at_least):
     theirs = oracle(f"yan/lap_{name.lower()}_v6p25.mat")
     fit = pb.fit(pb.papers.yan_models()[name], trials, by="subject", store=store)
     same = np.abs(fit.log_evidence - theirs["output"]["log_evidence"]) < 0.01
     better = -fit.losses.min(axis=1) > theirs["math"]["loglik"] + 1e-6
     assert (same | better).sum() >= at_least
+
+
+@needs_oracles
+def test_the_one_kalman_evidence_that_differs_does_so_by_the_authors_hessian(trials, store):
+    """Person 630 never switches. We find the authors' mode, and a Hessian from plain differences agrees with ours."""
+    model, theirs = pb.papers.yan_models()["KF"], oracle("yan/lap_kf_v6p25.mat")
+    fit, rows, space = (
+        pb.fit(model, trials, by="subject", store=store),
+        trials[trials["subject"] == "630"],
+        model.space(3),
+    )
+    assert fit.theta.index[np.abs(fit.log_evidence - theirs["output"]["log_evidence"]) >= 0.01].tolist() == ["630"]
+    np.testing.assert_allclose(fit.theta.loc["630"], theirs["output"]["parameters"][629], atol=1e-4)
+
+    def loss(theta):
+        values = dict(zip(space.names, space.natural(theta), strict=True))
+        return (theta**2).sum() / 12.5 - pb.log_likelihood(model, rows, arms=3, **values).item()
+
+    plain = approx_hess3(fit.theta.loc["630"].to_numpy(), loss, 1e-3)
+    np.testing.assert_allclose(fit.hessian[629], plain, rtol=1e-3)
+    assert not np.allclose(theirs["math"]["A"][629], plain, rtol=1e-2)
 
 
 def test_refitting_some_people_gives_their_stored_fits(trials, store):

@@ -26,8 +26,8 @@ class Sequences:
         """The trials of some subjects, given a mask over `subjects`."""
         keep = wanted[self.subject]
         renumbered = (np.cumsum(wanted) - 1)[self.subject[keep]]
-        rest = (array[keep] for array in (self.start, self.choice, self.reward, self.row))
-        return Sequences(self.subjects[wanted], renumbered, *rest, self.arms)  # type: ignore[call-arg]
+        start, choice, reward, row = (array[keep] for array in (self.start, self.choice, self.reward, self.row))
+        return Sequences(self.subjects[wanted], renumbered, start, choice, reward, row, self.arms)
 
     def per_subject(self, values: np.ndarray) -> np.ndarray:
         """Sum `values` over each subject's answered trials."""

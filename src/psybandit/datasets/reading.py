@@ -25,7 +25,7 @@ def read_verified(source: Source, tidy: Tidy, expected: str) -> pd.DataFrame:
         with tempfile.TemporaryDirectory(dir=kept.parent) as folder:
             _verified(download(source, Path(folder)), tidy, expected).to_csv(Path(folder, kept.name), index=False)
             Path(folder, kept.name).replace(kept)
-    return _verified(kept, lambda path: pd.read_csv(path, float_precision="round_trip"), expected)
+    return _verified(kept, pd.read_csv, expected)
 
 
 def _verified(path: Path, tidy: Tidy, expected: str) -> pd.DataFrame:

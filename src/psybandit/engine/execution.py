@@ -41,7 +41,7 @@ class Engine:
 
     def batches(self, units: np.ndarray, dtype: type = np.float64) -> Iterator[Batch]:
         """The trials of one job per entry of `units`."""
-        columns = (self._start, self._choice, self._reward.astype(dtype, copy=False))
+        columns: tuple[np.ndarray, ...] = (self._start, self._choice, self._reward.astype(dtype, copy=False))
         for chunk in self.lanes.chunks(units, self.model.network):
             yield Batch(chunk, tuple(map(tf.constant, (np.int32(len(chunk.trial)), *map(chunk.lay_out, columns)))))
 

@@ -39,7 +39,7 @@ def describe(model: Model, arms: int) -> dict[str, Any]:
 def kernels_for(model: Model, arms: int) -> Kernels:
     """The compiled loops of a model, shared by every fit, fold and start in this process."""
     key = repr((describe(model, arms), arms))
-    _kernels[key] = _kernels.pop(key, None) or Kernels(model, arms)
+    _kernels[key] = _kernels.pop(key) if key in _kernels else Kernels(model, arms)
     if len(_kernels) > KEPT_KERNELS:
         _kernels.popitem(last=False)
     return _kernels[key]

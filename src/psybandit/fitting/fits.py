@@ -134,7 +134,7 @@ def tidy_fit(
     used = np.zeros((engine.units, engine.data.arms), bool)
     used[engine.unit[answered], engine.data.choice[answered]] = True
     voided = {
-        "no answered trials": ~used.any(axis=1),
+        "no answered trials": used.sum(axis=1) == 0,
         "likelihood not finite": ~np.isfinite(record["loss"]),
         **(voided or {}),
     }

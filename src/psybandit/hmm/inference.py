@@ -24,7 +24,8 @@ class Choices(NamedTuple):
     arms: int
 
     def lanes(self, index: np.ndarray) -> "Choices":
-        return Choices(*(np.take(array, index, axis=1) for array in self[:4]), self.arms)  # type: ignore[call-arg]
+        arm, linked, repeat, real = (np.take(array, index, axis=1) for array in self[:4])
+        return Choices(arm, linked, repeat, real, self.arms)
 
 
 class Posterior(NamedTuple):

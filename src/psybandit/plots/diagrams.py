@@ -56,7 +56,7 @@ def path_diagram(paths: pd.DataFrame, x: str, m: str, y: str, ax: Axes) -> Axes:
     for source, target in [(x, m), (m, y), (x, y)]:
         ends = {"patchA": nodes[source].get_bbox_patch(), "patchB": nodes[target].get_bbox_patch()}
         ax.annotate("", at[target], at[source], arrowprops={"arrowstyle": "-|>", "color": "0.2", **ends})
-    places = {"a": (0.25, 0.6), "b": (1.75, 0.6), "direct": (0.95, -0.2), "indirect": (1, 0.33)}
+    places = {"a": (0.15, 0.65), "b": (1.85, 0.65), "direct": (0.95, -0.2), "indirect": (1, 0.33)}
     for path, (left, bottom) in places.items():
         estimate, low, high = paths.loc[path, ["estimate", "low", "high"]]
         ax.text(left, bottom, f"{path} = {estimate:.3f}\n[{low:.3f}, {high:.3f}]", ha="center", va="center")
