@@ -25,7 +25,7 @@ class Tied(CategoricalHMM):
 def hmmlearn_loop(trials, start):
     scores = []
     for _, rows in trials.groupby("subject"):
-        options = {"n_iter": estimation.ITERATIONS, "tol": estimation.TOLERANCE, "implementation": "scaling"}
+        options = {"n_iter": 2000, "tol": estimation.TOLERANCE, "implementation": "scaling"}
         model = Tied(4, n_features=3, params="t", init_params="", **options)
         model.startprob_, model.transmat_ = np.eye(4)[0], transitions(*start)
         model.emissionprob_ = np.vstack([np.full(3, 1 / 3), np.eye(3)])

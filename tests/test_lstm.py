@@ -54,7 +54,7 @@ def test_outputs_and_gradients_agree_with_keras(arms):
 
 
 def test_training_follows_keras_adam_with_clipping():
-    trials, model = random_trials(subjects=6, blocks=12, longest=20), pb.models.LSTM(CELLS, iterations=25)
+    trials, model = random_trials(subjects=8, blocks=12, longest=20), pb.models.LSTM(CELLS, iterations=25)
     start = pb.fit(pb.models.LSTM(CELLS, iterations=0), trials, by=None)
     network = keras_network(named(start), 2)
     optimiser, losses, norms = keras.optimizers.Adam(0.01, epsilon=1e-8), [], []

@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 
 from ..progress import progress
-from .inference import TINY, Choices, Posterior, smooth
+from .inference import TINY, Choices, smooth
 
-ITERATIONS = 2000
+CYCLES = 300
 TOLERANCE = 1e-6  # nats gained by one iteration
 EDGE = 1e-9  # probabilities stay this far from 0 and 1
-CELLS = 600_000  # trials x lanes in one pass
+CELLS = 120_000  # trials x lanes in one pass
 
 
 class Estimate(NamedTuple):
@@ -20,23 +21,33 @@ class Estimate(NamedTuple):
 
 
 def baum_welch(choices: Choices, origins: np.ndarray) -> Estimate:
-    """The best of the runs from `origins` (restarts, 2). A run is dropped once it joins its person's best."""
+    """The best of the runs from `origins` (restarts, 2). A run is dropped once it joins its person's best.
+
+    Plain updates crawl near a bound. So each cycle makes two, leaps along their trend, and keeps the leap only if
+    it raised the likelihood (SQUAREM; Varadhan and Roland 2008).
+    """
     people, restarts = choices.arm.shape[1], len(origins)
     person = np.repeat(np.arange(people), restarts)
-    point, score = np.tile(origins, (people, 1)), np.full(len(person), -np.inf)
-    active, converged = np.arange(len(person)), np.zeros(len(person), bool)
-    for _ in progress(range(ITERATIONS), "Baum-Welch"):
+    point, score = np.tile(logit(origins), (people, 1)), np.full(len(person), -np.inf)
+    active, converged, reach = np.arange(len(person)), np.zeros(len(person), bool), np.ones(len(person))
+    for _ in progress(range(CYCLES), "Baum-Welch"):
         for lanes in np.array_split(active, 1 + len(active) * len(choices.arm) // CELLS):
-            some = choices.lanes(person[lanes])
-            posterior = smooth(some, *point[lanes].T)
-            converged[lanes] = posterior.log_likelihood - score[lanes] < TOLERANCE
-            point[lanes], score[lanes] = _pooled(some, posterior), posterior.log_likelihood
+            some, start = choices.lanes(person[lanes]), point[lanes]
+            before, once = _update(some, start)
+            after, twice = _update(some, once)
+            step, bend = once - start, twice - 2 * once + start
+            size = np.clip(np.linalg.norm(step, axis=1) / (np.linalg.norm(bend, axis=1) + 1e-30), 1, reach[lanes])
+            leapt, onward = _update(some, start + 2 * size[:, None] * step + size[:, None] ** 2 * bend)
+            kept = leapt >= after
+            point[lanes], score[lanes] = np.where(kept[:, None], onward, twice), np.maximum(leapt, after)
+            reach[lanes] = np.where(kept, np.maximum(reach[lanes], 2 * size), np.maximum(size / 2, 1))
+            converged[lanes] = score[lanes] - before < 2 * TOLERANCE
         best = (person * restarts + score.reshape(people, restarts).argmax(axis=1)[person])[active]
-        joined = (active != best) & (np.abs(point[active] - point[best]).max(axis=1) < 0.01)
+        joined = (active != best) & (np.abs(expit(point[active]) - expit(point[best])).max(axis=1) < 0.01)
         if not len(active := active[~(converged[active] | joined)]):
             break
     best = np.arange(people) * restarts + score.reshape(people, restarts).argmax(axis=1)
-    return Estimate(point[best, 0], point[best, 1], converged[best])
+    return Estimate(expit(point[best, 0]), expit(point[best, 1]), converged[best])
 
 
 def as_published(choices: Choices) -> Estimate:
@@ -63,9 +74,10 @@ def as_published(choices: Choices) -> Estimate:
     return Estimate(np.minimum(enter, 1), leave, ~np.isin(np.arange(people), active))
 
 
-def _pooled(choices: Choices, posterior: Posterior) -> np.ndarray:
-    """The maximum-likelihood `enter` and `leave` for the expected transition counts, (lanes, 2)."""
+def _update(choices: Choices, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One Baum-Welch step from the logits of `enter` and `leave`, (lanes, 2), and the log-likelihood before it."""
+    posterior = smooth(choices, *np.clip(expit(point), EDGE, 1 - EDGE).T)
     from_exploit = np.einsum("tl,tl->l", posterior.exploit[:-1], choices.linked[1:])
     from_explore, kept = choices.linked.sum(axis=0) - from_exploit, posterior.kept.sum(axis=0)
     enter, leave = (posterior.exploit.sum(axis=0) - kept) / (from_explore + TINY), 1 - kept / (from_exploit + TINY)
-    return np.clip(np.column_stack([enter, leave]), EDGE, 1 - EDGE)
+    return posterior.log_likelihood, logit(np.clip(np.column_stack([enter, leave]), EDGE, 1 - EDGE))

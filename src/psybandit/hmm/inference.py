@@ -35,24 +35,26 @@ class Posterior(NamedTuple):
 
 
 def smooth(choices: Choices, enter: np.ndarray, leave: np.ndarray) -> Posterior:
-    """Every block starts by exploring."""
-    exploit, if_exploit, if_explore = np.empty((3, *choices.arm.shape))
-    belief, total, hold = np.zeros(len(enter)), np.zeros(len(enter)), choices.arms * (1 - leave)
-    for t, (linked, repeat) in enumerate(zip(choices.linked, choices.repeat, strict=True)):
-        # Each path's probability with this trial's choice, in units of 1 / arms.
-        entering = (1 - belief) * enter * linked
-        holding = belief * hold * repeat
-        leaving = belief * np.where(linked, leave, 1)
-        exploring, exploiting = 1 - belief - entering + leaving + TINY, entering + holding
-        if_exploit[t], if_explore[t] = holding / (exploiting + TINY), leaving / exploring  # P(exploited before | now)
-        evidence = exploring + exploiting
-        belief = exploiting / evidence
-        total += np.log(evidence)
-    for t in reversed(range(len(exploit))):
-        exploit[t] = belief
-        if_exploit[t] *= belief
-        belief = if_exploit[t] + (1 - belief) * if_explore[t]
-    return Posterior(total - choices.real.sum(axis=0) * np.log(choices.arms), exploit, if_exploit)
+    """Every block starts by exploring. Only the two recursions loop over trials, since each NumPy call costs."""
+    # The probability of each transition together with the trial's choice, in units of 1 / arms.
+    entering = choices.linked * enter
+    holding = choices.repeat * (choices.arms * (1 - leave))
+    leaving = np.where(choices.linked, leave, 1)
+
+    beliefs = np.zeros((len(choices.arm) + 1, len(enter)))  # P(exploiting on the trial before | choices so far)
+    belief = beliefs[0]
+    for new, base, rise, weight in zip(beliefs[1:], entering, holding - entering, holding + leaving - 1, strict=True):
+        belief = np.divide(base + rise * belief, 1 + weight * belief, out=new)
+    before = np.clip(beliefs[:-1], 0, 1)
+    held, left = before * holding, before * leaving
+    exploiting, exploring = held + (1 - before) * entering, left + (1 - before) * (1 - entering)
+
+    if_exploit, if_explore = held / (exploiting + TINY), left / (exploring + TINY)  # P(exploited before | state now)
+    exploit = beliefs[1:]
+    for t, slope in zip(range(len(exploit) - 1, 0, -1), (if_exploit - if_explore)[::-1], strict=False):
+        np.add(if_explore[t], slope * exploit[t], out=exploit[t - 1])
+    evidence = np.log(exploiting + exploring).sum(axis=0) - choices.real.sum(axis=0) * np.log(choices.arms)
+    return Posterior(evidence, exploit, if_exploit * exploit)
 
 
 def decode(choices: Choices, enter: np.ndarray, leave: np.ndarray, free_start: bool = False) -> np.ndarray:
