@@ -36,7 +36,6 @@ def hmmlearn_loop(trials, start):
 
 
 if __name__ == "__main__":
-    pb.progress.DELAY = np.inf
     trials = pb.datasets.yan2025_followup()
     ours, fit = timing.seconds(lambda: pb.fit_hmm(trials, restarts=1, seed=0))
     theirs, scores = timing.seconds(lambda: hmmlearn_loop(trials, np.random.default_rng(0).uniform(0.01, 0.99, 2)))

@@ -35,7 +35,6 @@ def scipy_loop(trials):
 
 
 if __name__ == "__main__":
-    pb.progress.DELAY = np.inf
     trials, model = pb.datasets.yan2025_followup(), pb.models.Kalman(as_published=True)
     if len(sys.argv) > 1:  # fewer people, for a quick look
         trials = trials[trials["subject"].astype(int) <= int(sys.argv[1])]

@@ -65,7 +65,6 @@ def compare(cells, trials):
 
 
 if __name__ == "__main__":
-    pb.progress.DELAY = np.inf
     healthy = pb.datasets.dezfouli2019().query("group == 'Healthy'")
     table = pd.DataFrame({cells: compare(cells, healthy) for cells in (5, 10, 20)}).T.rename_axis("cells")
     print(f"LSTM training step, {len(healthy):,} trials, one core of {timing.processor()}")

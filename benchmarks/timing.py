@@ -9,6 +9,7 @@ import numpy as np
 
 for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "PSYBANDIT_WORKERS"):
     os.environ[variable] = "1"
+os.environ["PSYBANDIT_PROGRESS"] = os.devnull
 if hasattr(os, "sched_setaffinity"):
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
