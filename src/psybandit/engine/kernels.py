@@ -42,20 +42,22 @@ class Kernels:
             state[name] = tf.broadcast_to(value, (*value.shape[:-1], lanes))
         return state
 
-    def log_policy(self, p: Tensors, state: State) -> tf.Tensor:
+    def log_policy(self, p: Tensors, state: State, choice: tf.Tensor | None = None) -> tf.Tensor:
+        """The log probability of every arm or, more cheaply, of just the `choice`. That of a miss is 0."""
         logits = self.model.logits(Values(**p), state)
         shifted = logits - tf.stop_gradient(tf.reduce_max(logits, axis=0))
         weights = tf.exp(shifted)
-        if self.model.floor:
-            return tf.math.log(weights / tf.reduce_sum(weights, axis=0) + self.model.floor)
-        return shifted - tf.math.log(tf.reduce_sum(weights, axis=0))
+        total = tf.reduce_sum(weights, axis=0)
+        if choice is not None:
+            chosen = tf.one_hot(choice, self.arms, axis=0, dtype=logits.dtype)
+            shifted, weights = (tf.reduce_sum(chosen * x, axis=0) for x in (shifted, weights))
+        floor = self.model.floor
+        result = tf.math.log(weights / total + floor) if floor else shifted - tf.math.log(total)
+        return result if choice is None else result * tf.cast(choice >= 0, result.dtype)
 
-    def trial(
-        self, p: Tensors, state: State, choice: tf.Tensor, reward: tf.Tensor, misses: bool = True
-    ) -> tuple[tf.Tensor, State]:
-        """The log policy by which a trial's choice is scored, and the state after its choice and reward."""
-        after = self.learn(p, state, choice, reward, misses)
-        return self.log_policy(p, after if self.model.looks_ahead else state), after
+    def scored(self, before: State, after: State) -> State:
+        """The state by which a trial is scored."""
+        return after if self.model.looks_ahead else before
 
     def learn(self, p: Tensors, state: State, choice: tf.Tensor, reward: tf.Tensor, misses: bool = True) -> State:
         """The state after a trial. A miss leaves it as it was; data with no `misses` save the check."""
@@ -95,9 +97,8 @@ class Kernels:
             with tf.GradientTape() as tape:
                 tape.watch((p, initial, carried))
                 state = _restart(start[t], initial, carried)
-                chosen = tf.one_hot(choice[t], self.arms, axis=0, dtype=values.dtype)
-                log_policy, after = self.trial(p, state, choice[t], reward[t], misses)
-                loss = -tf.reduce_sum(chosen * log_policy, axis=0)
+                after = self.learn(p, state, choice[t], reward[t], misses)
+                loss = -self.log_policy(p, self.scored(state, after), choice[t])
             d_p, d_initial, d_carried = tape.gradient(
                 (loss, after),
                 (p, initial, carried),
@@ -125,8 +126,8 @@ class Kernels:
 
         def advance(t: tf.Tensor, state: State) -> tuple[State, Any]:
             state = _restart(start[t], initial, state)
-            log_policy, after = self.trial(p, state, choice[t], reward[t])
-            return after, (log_policy, state if states else {})
+            after = self.learn(p, state, choice[t], reward[t])
+            return after, (self.log_policy(p, self.scored(state, after)), state if states else {})
 
         return _scan(advance, initial, steps, choice.shape[0])
 

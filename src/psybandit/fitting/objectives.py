@@ -1,11 +1,12 @@
 """What the optimisers minimise, on the unconstrained scale: a likelihood, with or without a prior."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax
 
-from ..engine.execution import Engine
+from ..engine.execution import Batch, Engine
 from ..engine.packing import WIDTH
 from ..models.lin import LIN
 from ..models.parameters import Space
@@ -13,6 +14,7 @@ from ..trials import MISSED
 from .newton import Objective
 
 NUDGE = 1e-6
+KEPT_LANES = 16 * WIDTH
 
 
 class Prior(NamedTuple):
@@ -31,6 +33,7 @@ class Likelihood:
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
+        self._last: tuple[np.ndarray, list[Batch]] = np.empty(0, int), []
 
     def gradient(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         loss, gradient = self._at(theta[None], units)
@@ -49,8 +52,16 @@ class Likelihood:
     def _at(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         space = self.engine.space
         with np.errstate(over="ignore", invalid="ignore"):  # the optimiser rejects a step that overflows
-            loss, gradient = self.engine.gradient(space.natural(theta), self.engine.batches(units))
+            loss, gradient = self.engine.gradient(space.natural(theta), self._batches(units))
             return loss, gradient * space.slope(theta)
+
+    def _batches(self, units: np.ndarray) -> Iterable[Batch]:
+        """Successive steps mostly have the same jobs, so a small set of them is laid out only once."""
+        if self.engine.lanes.count[units].sum() > KEPT_LANES:
+            return self.engine.batches(units)
+        if not np.array_equal(units, self._last[0]):
+            self._last = units.copy(), list(self.engine.batches(units))
+        return self._last[1]
 
 
 class Regression:

@@ -59,6 +59,6 @@ def use_theme() -> None:
 def stamp(figure: Figure, text: str) -> None:
     """A label above the figure, and a watermark that survives cropping."""
     style: dict[str, Any] = {"weight": "bold", "ha": "center"}
-    top = figure.get_tightbbox().y1 / figure.get_figheight()
-    figure.text(0.5, top + 0.01, text, color="white", backgroundcolor="#CC3311", va="bottom", **style)
+    top = (max(figure.get_tightbbox().y1, figure.get_figheight()) + 0.15) / figure.get_figheight()
+    figure.text(0.5, top, text, color="white", backgroundcolor="#CC3311", va="bottom", **style)
     figure.text(0.5, 0.5, text, size=4.5 * figure.get_figwidth(), color="#CC3311", alpha=0.2, va="center", **style)
