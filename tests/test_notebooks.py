@@ -1,6 +1,5 @@
 """The notebooks as committed, and as papermill runs them. nbval's own run is in the Makefile."""
 
-import io
 import re
 import subprocess
 import sys
@@ -26,6 +25,13 @@ def names(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
+def cells(path):
+    """A table's entries, as numbers where they are."""
+    text = pd.Series(pd.read_csv(path, header=None, dtype=str, keep_default_na=False).to_numpy().ravel())
+    numbers = pd.to_numeric(text, errors="coerce")
+    return numbers.astype(object).where(numbers.notna(), text).tolist()
+
+
 def checkout():
     folders = (layout.NOTEBOOKS, layout.FIGURES, layout.ROOT / "data")
     return {path: path.stat().st_mtime_ns for folder in folders for path in folder.rglob("*")}
@@ -33,9 +39,9 @@ def checkout():
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_committed_notebook_is_executed_and_clean(path):
-    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
-    assert [cell.metadata.get("tags") for cell in cells] == [["parameters"]] + [None] * (len(cells) - 1)
+    code = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert [cell.metadata.get("tags") for cell in code] == [["parameters"]] + [None] * (len(code) - 1)
     assert not [output for output in outputs(path) if output.output_type == "error" or output.get("name") == "stderr"]
     assert not re.search("NBVAL_|SIMULATED DATA\\.", path.read_text()), "nothing is hidden from nbval or simulated"
     shown = sum("image/png" in output.get("data", {}) for output in outputs(path))
@@ -73,9 +79,8 @@ def test_the_published_run_gives_the_committed_results(tmp_path):
     assert names(tmp_path / "figures") == names(layout.FIGURES)
     assert names(tmp_path / "tables") == names(layout.TABLES)
     for path in layout.TABLES.iterdir():
-        pd.testing.assert_frame_equal(
-            pd.read_csv(tmp_path / "tables" / path.name), pd.read_csv(path), rtol=1e-4, atol=1e-5
-        )
+        ours, committed = cells(tmp_path / "tables" / path.name), cells(path)
+        assert ours == pytest.approx(committed, rel=1e-4, abs=1e-5), path.name
     for link in re.findall(r'(?:href|src)="([^"]+)"', (tmp_path / "index.html").read_text()):
         assert (tmp_path / link).is_file()
 
@@ -96,7 +101,7 @@ def test_the_simulated_run_trains_stamps_everything_and_scores_nothing(tmp_path)
         images = sum("image/png" in output.get("data", {}) for output in shown)
         assert images == len(list((folder / "figures").glob(f"{path.stem}_*"))), "every figure went through the stamp"
     for path in (folder / "figures").iterdir():
-        pixels = matplotlib.image.imread(io.BytesIO(path.read_bytes()))[..., :3]
+        pixels = matplotlib.image.imread(path)[..., :3]
         assert (np.abs(pixels - np.array([0xCC, 0x33, 0x11]) / 255).max(axis=-1) < 0.01).sum() > 500, path.name
     for path in (folder / "tables").iterdir():
         assert re.search(r",data\b", path.read_text().splitlines()[0]), path.name

@@ -2,6 +2,7 @@ import numpy as np
 import oracles
 import pandas as pd
 import pytest
+import tensorflow as tf
 from examples import learners, random_trials
 
 import psybandit as pb
@@ -25,11 +26,14 @@ def define(gain):
     return Mine
 
 
-def test_an_edited_model_gets_new_compiled_code():
+@pytest.mark.parametrize("wrap", [float, lambda gain: tf.constant(gain, tf.float64)], ids=["number", "tensor"])
+def test_an_edited_model_gets_new_compiled_code(wrap):
     trials = random_trials(arms=3)
     for gain in (1, 2):
         expected = oracles.log_likelihood(oracles.q_learning, trials, 3, learning_rate=0.2, beta=gain)
-        assert pb.log_likelihood(define(gain)(), trials, learning_rate=0.2, beta=1).sum() == pytest.approx(expected)
+        assert pb.log_likelihood(define(wrap(gain))(), trials, learning_rate=0.2, beta=1).sum() == pytest.approx(
+            expected
+        )
 
 
 def test_an_edited_model_gets_a_new_stored_fit_and_an_unchanged_one_does_not(tmp_path):

@@ -4,9 +4,10 @@ import hashlib
 from collections import OrderedDict
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from ..models.base import Model
+from ..models.base import Model, State
 from .kernels import Kernels
 
 KEPT_KERNELS = 32
@@ -23,16 +24,20 @@ def describe(model: Model, arms: int) -> dict[str, Any]:
     if type(model).__module__.startswith("psybandit.models."):
         return description | {"settings": vars(model)}
     kernels = Kernels(model, arms)
-    with tf.Graph().as_default() as graph:
-        lanes = kernels.space.size + arms + 1  # unlike any other axis, so that a misplaced one is noticed
+    lanes = kernels.space.size + arms + 1  # unlike any other axis, so that a misplaced one is noticed
+
+    def one_trial() -> tuple[tf.Tensor, State]:
         p = kernels.named(tf.zeros((kernels.space.size, 1 if model.network else lanes), tf.float64))
         state = kernels.initial(p, lanes)
-        after = kernels.learn(p, state, tf.zeros(lanes, tf.int32), tf.zeros(lanes, tf.float64))
-        policy = kernels.log_policy(p, state)
-    if policy.shape != (arms, lanes):
-        raise ValueError(f"{model.name}.logits must have a row for each of the {arms} arms, and lanes last.")
-    rest = (kernels.space.parameters, list(after), model.resets_at, model.adam, model.network, model.looks_ahead)
-    code = graph.as_graph_def().SerializeToString(deterministic=True) + repr(rest).encode()
+        if (policy := kernels.log_policy(p, state)).shape != (arms, lanes):
+            raise ValueError(f"{model.name}.logits must have a row for each of the {arms} arms, and lanes last.")
+        return policy, kernels.learn(p, state, tf.zeros(lanes, tf.int32), tf.zeros(lanes, tf.float64))
+
+    traced = tf.function(one_trial, autograph=False).get_concrete_function()
+    tensors = [*traced.variables, *(tensor for tensor in traced.captured_inputs if tensor.dtype != tf.resource)]
+    values = [np.asarray(array).tolist() for array in (*tensors, model.start(np.random.default_rng(0), arms))]
+    rest = (kernels.space.parameters, values, model.resets_at, model.adam, model.network, model.looks_ahead)
+    code = traced.graph.as_graph_def().SerializeToString(deterministic=True) + repr(rest).encode()
     return description | {"code": hashlib.sha256(code).hexdigest()}
 
 
