@@ -26,10 +26,10 @@ def names(folder):
 
 
 def cells(path):
-    """A table's entries, as numbers where they are."""
+    """A table's numbers, and its other entries."""
     text = pd.Series(pd.read_csv(path, header=None, dtype=str, keep_default_na=False).to_numpy().ravel())
     numbers = pd.to_numeric(text, errors="coerce")
-    return numbers.astype(object).where(numbers.notna(), text).tolist()
+    return numbers.to_numpy(float), text[numbers.isna()].tolist()
 
 
 def checkout():
@@ -80,7 +80,8 @@ def test_the_published_run_gives_the_committed_results(tmp_path):
     assert names(tmp_path / "tables") == names(layout.TABLES)
     for path in layout.TABLES.iterdir():
         ours, committed = cells(tmp_path / "tables" / path.name), cells(path)
-        assert ours == pytest.approx(committed, rel=1e-4, abs=1e-5), path.name
+        np.testing.assert_allclose(ours[0], committed[0], rtol=1e-4, atol=1e-5, err_msg=path.name)
+        assert ours[1] == committed[1], path.name
     for link in re.findall(r'(?:href|src)="([^"]+)"', (tmp_path / "index.html").read_text()):
         assert (tmp_path / link).is_file()
 
