@@ -22,7 +22,7 @@ lint: $(READY)
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile --nbval -m "not whole_run" tests notebooks
+	$(BIN)/pytest -n 2 --dist loadfile --nbval -m "not whole_run" tests notebooks/[0-9]*.ipynb
 	$(BIN)/pytest -m whole_run
 
 lab: $(READY)

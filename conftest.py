@@ -6,7 +6,7 @@ import tempfile
 
 import pytest
 
-from psybandit import datasets, progress
+from psybandit import Store, datasets, layout, progress
 from psybandit.errors import DataUnavailable
 
 
@@ -18,6 +18,13 @@ def why_no_published_data():
     except DataUnavailable as reason:
         return f"needs the published data: {reason}"
     return None
+
+
+@pytest.fixture
+def store(tmp_path):
+    """The committed fits. A test fails if it had to compute one."""
+    yield Store(tmp_path, layout.FITS)
+    assert not list(tmp_path.glob("*.npz"))
 
 
 def pytest_collection_modifyitems(items):

@@ -17,13 +17,6 @@ def trials():
     return pb.datasets.dezfouli2019()
 
 
-@pytest.fixture
-def store(tmp_path):
-    """The committed fits. A test fails if it had to compute one."""
-    yield pb.Store(tmp_path, layout.FITS)
-    assert not list(tmp_path.glob("*.npz"))
-
-
 def by_group(values, trials):
     return values.groupby(trials.groupby("subject")["group"].first())
 

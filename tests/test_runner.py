@@ -1,6 +1,7 @@
 """The command line, on a toy compendium of small notebooks."""
 
 import shutil
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -121,3 +122,16 @@ def test_publish_refreshes_the_committed_files_without_run_details(out, tmp_path
     assert str(tmp_path) not in text
     assert sorted(path.name for path in layout.TABLES.iterdir()) == ["01_one_seen.csv", "02_two_seen.csv"]
     assert [path.name for path in layout.FITS.iterdir()] == ["kept.npz"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs the device that is always full")
+def test_a_full_disk_is_a_clear_error(out, capsys):
+    out.mkdir()
+    (out / "index.html").symlink_to("/dev/full")
+    assert main(["run", "02"]) == 1
+    assert capsys.readouterr().err.strip() == "psybandit: [Errno 28] No space left on device"
+    (out / "index.html").unlink()
+    (out / "fits" / ".used").unlink()
+    (out / "fits" / ".used").symlink_to("/dev/full")
+    assert main(["run", "02"]) == 1
+    assert "02_two failed: OSError: [Errno 28] No space left on device" in capsys.readouterr().err

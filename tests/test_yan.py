@@ -13,7 +13,6 @@ import scipy.io
 from statsmodels.tools.numdiff import approx_hess3
 
 import psybandit as pb
-from psybandit import layout
 from psybandit.models import RW1, RW2
 
 ORACLES = Path(os.environ.get("PSYBANDIT_DATA", "."), "..", "oracles")
@@ -28,12 +27,6 @@ def oracle(name, variable="cbm"):
 @pytest.fixture(scope="module")
 def trials():
     return pb.datasets.yan2025_followup()
-
-
-@pytest.fixture
-def store(tmp_path):
-    yield pb.Store(tmp_path, layout.FITS)
-    assert not list(tmp_path.glob("*.npz")), "only committed fits were used"
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 from . import behaviour as behaviour
+from . import cohorts as cohorts
 from . import datasets as datasets
 from . import hmm as hmm
 from . import manifold as manifold
@@ -10,6 +11,8 @@ from . import stats as stats
 from . import tasks as tasks
 from .agents import Agents as Agents
 from .agents import with_parameters as with_parameters
+from .fitting.adaptive import population as population
+from .fitting.adaptive import score_adaptive as score_adaptive
 from .fitting.crossval import cross_validate as cross_validate
 from .fitting.crossval import sweep as sweep
 from .fitting.fits import Fit as Fit
@@ -17,6 +20,7 @@ from .fitting.fits import fit as fit
 from .fitting.fits import fit_seeds as fit_seeds
 from .fitting.hierarchical import fit_hierarchical as fit_hierarchical
 from .fitting.recovery import recover as recover
+from .fitting.recovery import recover_models as recover_models
 from .fitting.reliability import halves as halves
 from .fitting.reliability import split_half as split_half
 from .hmm import fit_hmm as fit_hmm
@@ -25,8 +29,13 @@ from .models.parameters import Parameter as Parameter
 from .notebook import Notebook as Notebook
 from .prediction import log_likelihood as log_likelihood
 from .prediction import predict as predict
+from .prediction import regressors as regressors
 from .prediction import score as score
 from .prediction import trace as trace
+from .reading.study import Study as Study
+from .reading.study import read_study as read_study
+from .reading.trials import read_trials as read_trials
+from .report import Report as Report
 from .simulation import probe as probe
 from .simulation import simulate as simulate
 from .store import Store as Store

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from . import models, papers, tasks
 from .agents import with_parameters
@@ -58,6 +59,21 @@ def yan2025_people() -> pd.DataFrame:
     chance = trials.groupby("subject")[["p_0", "p_1", "p_2"]].mean().mean(axis=1)
     measures = papers.yan_measures(trials).assign(above_chance=lambda table: table["reward"] - chance)
     return people.assign(gender=(people["sex"] == "Male") + 1).join(measures, on="subject")
+
+
+def example_study(people: int = 60, trials: int = 150, effect: float = 0.6, seed: int = 0) -> tuple[pd.DataFrame, ...]:
+    """Trials and scores of Rescorla-Wagner agents that perseverate.
+
+    `anxiety` correlates `effect` with the logit of the learning rate. `apathy`, `age` and the groups mean nothing.
+    """
+    rng, task = np.random.default_rng([seed, 2]), tasks.restless(subjects=people, trials=trials, seed=seed)
+    rate, beta, sticky, *noise = (pd.Series(z, tasks.subject_names(people)) for z in rng.normal(size=(6, people)))
+    values = {"learning_rate": expit(rate), "beta": np.exp(1.5 + 0.3 * beta), "perseveration": 1 + 0.4 * sticky}
+    agents = with_parameters(models.RW1(perseveration=True), arms=3, **values)
+    anxiety = effect * rate + np.sqrt(1 - effect**2) * noise[0]
+    scores = pd.DataFrame({"anxiety": 10 + 3 * anxiety, "apathy": 20 + 5 * noise[1], "age": 40 + 7 * noise[2]}).round()
+    scores["group"] = rng.permutation(np.resize(["A", "B"], people))
+    return simulate(agents, task, seed=seed), scores.rename_axis("subject").reset_index()
 
 
 def _restless_study(seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:

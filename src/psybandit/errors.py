@@ -19,3 +19,7 @@ class StoreError(PsybanditError):
 
 class RunError(PsybanditError):
     """The notebooks cannot be run as asked, or one of them failed."""
+
+
+class InputError(PsybanditError, ValueError):
+    """A user's file cannot be read, or could be read in more than one way."""

@@ -2,13 +2,17 @@
 
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+_PACKAGE = Path(__file__).resolve().parent
+IN_CHECKOUT = _PACKAGE.parent.name == "src" and (_PACKAGE.parents[1] / "pyproject.toml").exists()
+
+ROOT = _PACKAGE.parents[1] if IN_CHECKOUT else _PACKAGE.parent / "psybandit_compendium"  # where a wheel puts them
 NOTEBOOKS = ROOT / "notebooks"
 CLAIMS = ROOT / "data" / "claims.csv"
 FITS = ROOT / "data" / "fits"
 TABLES = ROOT / "data" / "tables"
 FIGURES = ROOT / "figures"
-RESULTS = ROOT / "results"
+RESULTS = ROOT / "results" if IN_CHECKOUT else Path("results")
+HEADLINE_TABLES = ("scorecard", "prediction_benchmark")  # these do not carry their notebook's name
 
 
 def results_folder(out: Path, data: str) -> Path:

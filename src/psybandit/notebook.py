@@ -11,60 +11,94 @@ import seaborn as sns
 from IPython.display import Markdown, display
 from matplotlib.figure import Figure
 
-from . import claims, cohorts, datasets, layout, plots
+from . import claims, cohorts, datasets, layout, plots, tasks
+from .spreadsheets import write_csv
 from .store import REFIT_SINCE, Store
 
 SIMULATED = (
     "**SIMULATED DATA.** Everything computed on this page comes from a small simulated cohort and describes nobody. "
     "The text and headings speak of the published data. No claim is scored."
 )
+NOT_SCORED = Markdown("*These are not the published data, so no claim is scored.*")
 
 
-class Notebook:
-    """`data` is "published" or "simulated", and `refit` is "none", "fits" or "all".
+class Outputs:
+    """Figures and tables in the folder `out`, with names that start with `prefix`."""
 
-    Results go to `out`, else to `PSYBANDIT_RESULTS`, else to the checkout's `results` folder.
-    """
+    digits = 6
 
-    def __init__(self, name: str, *, data: str = "published", out: str | None = None, refit: str = "none") -> None:
-        if data not in ("published", "simulated"):
-            raise ValueError(f'data must be "published" or "simulated", not {data!r}.')
-        self.name, self.simulated = name, data == "simulated"
-        self.out = layout.results_folder(Path(out or os.environ.get("PSYBANDIT_RESULTS") or layout.RESULTS), data)
-        since = float(os.environ.get(REFIT_SINCE) or time.time())
-        self.store = Store(self.out / "fits", None if self.simulated else layout.FITS, refit, since)
-        self._claims: dict[str, claims.Value] = {}
+    def __init__(self, out: Path, prefix: str, simulated: bool) -> None:
+        self.out, self.prefix, self.simulated = out, prefix, simulated
         plots.use_theme()
-        pd.set_option("display.float_format", _rounded, "display.max_rows", 200, "display.max_columns", 40)
-        pd.set_option("display.width", 250, "display.max_colwidth", 250)
-        if self.simulated:
-            display(Markdown(SIMULATED))
-
-    def load(self, dataset: str) -> pd.DataFrame:
-        """The table of that name in `psybandit.datasets`, or its simulated stand-in."""
-        return getattr(cohorts if self.simulated else datasets, dataset)()
 
     def figure(self, figure: Figure | sns.FacetGrid, name: str) -> None:
         """Save a figure and show it."""
         figure = figure if isinstance(figure, Figure) else figure.figure
         if self.simulated:
             plots.stamp(figure, "SIMULATED DATA")
-        figure.savefig(self._path("figures", f"{self.name}_{name}.png"), metadata={"Software": None})
+        figure.savefig(self._path("figures", f"{self.prefix}{name}.png"), metadata={"Software": None})
         display(figure)
         plt.close(figure)
 
     def table(self, table: pd.DataFrame, name: str) -> pd.DataFrame:
         """Save a table, and return it to be shown."""
-        saved = table.assign(data="simulated") if self.simulated else table
-        labelled = not isinstance(table.index, pd.RangeIndex)
-        saved.to_csv(self._path("tables", f"{self.name}_{name}.csv"), index=labelled, float_format="%.6g")
+        file = f"{'' if name in layout.HEADLINE_TABLES else self.prefix}{name}.csv"
+        write_csv(self._stamped(table), self._path("tables", file), self.digits)
         return table
+
+    def _stamped(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(data="simulated") if self.simulated else table
+
+    def _path(self, folder: str, name: str) -> Path:
+        (self.out / folder).mkdir(parents=True, exist_ok=True)
+        return self.out / folder / name
+
+
+class Notebook(Outputs):
+    """`data` is "published", "simulated" or your own trials table, and `refit` is "none", "fits" or "all".
+
+    Results go to `out`, else to `PSYBANDIT_RESULTS`, else to the folder `results`. Your own data need an `out`.
+    """
+
+    def __init__(
+        self, name: str, *, data: str | pd.DataFrame = "published", out: str | None = None, refit: str = "none"
+    ) -> None:
+        self._own: pd.DataFrame | None = data if isinstance(data, pd.DataFrame) else None
+        kind = data if self._own is None else "own"
+        if self._own is None and kind not in ("published", "simulated"):
+            raise ValueError(f'data must be "published", "simulated" or a trials table, not {data!r}.')
+        if kind == "own" and not out:
+            raise ValueError("Set `out` to a folder for the results of your own data.")
+        super().__init__(layout.results_folder(Path(out or default_folder()), kind), f"{name}_", kind == "simulated")
+        self.name, self.published = name, kind == "published"
+        self.quick = self.simulated  # training is cut short
+        since = float(os.environ.get(REFIT_SINCE) or time.time())
+        self.store = Store(self.out / "fits", layout.FITS if self.published else None, refit, since)
+        self._claims: dict[str, claims.Value] = {}
+        pd.set_option("display.float_format", _rounded, "display.max_rows", 200, "display.max_columns", 40)
+        pd.set_option("display.width", 250, "display.max_colwidth", 250)
+        if self.simulated:
+            display(Markdown(SIMULATED))
+
+    def load(self, dataset: str) -> pd.DataFrame:
+        """The table of that name in `psybandit.datasets`, or its simulated stand-in.
+
+        Your own trials stand in for either paper's, with one `group` if they have none, and an estimated schedule
+        if they have none. The tables of people are still the papers'.
+        """
+        if self._own is None or dataset.endswith("_people"):
+            return getattr(cohorts if self.simulated else datasets, dataset)()
+        task = tasks.replay(self._own)
+        trials = self._own.assign(**task.drop(columns=self._own.columns, errors="ignore"))
+        return trials.assign(group=pd.Series(trials.get("group", "Everyone"), trials.index, "category"))
 
     def claims(self, values: Mapping[str, claims.Value]) -> pd.DataFrame | Markdown:
         """Record our values of claims in `data/claims.csv`, and return them beside the published ones."""
+        if self._own is not None:
+            return NOT_SCORED
         judged = claims.judge(values)
         if self.simulated:
-            return Markdown("*Simulated data: no claim is scored.*")
+            return NOT_SCORED
         self._claims |= values
         claims.judge(self._claims).to_csv(self._path("claims", f"{self.name}.csv"))
         shown = judged.set_index("claim").drop(columns="paper")
@@ -72,6 +106,8 @@ class Notebook:
 
     def effects(self, name: str, table: pd.DataFrame) -> pd.DataFrame | Markdown:
         """`claims` for a table whose cells have the IDs `name.row.column`. Cells that match no claim are left out."""
+        if self._own is not None:
+            return NOT_SCORED
         known = claims.read_claims().index
         rows = (".".join(map(str, row if isinstance(row, tuple) else [row])) for row in table.index)
         cells = zip(rows, table.to_dict("records"), strict=True)
@@ -83,7 +119,7 @@ class Notebook:
     def scorecard(self) -> pd.DataFrame:
         """Every claim. A notebook that has not run into this folder is represented by the committed scorecard."""
         listed = claims.read_claims()[["paper", "notebook", "place", "claim", "published"]]
-        if self.simulated:
+        if not self.published:
             return listed.assign(recomputed="", status="not scored", note="")
         ours = claims.scorecard(self.out / "claims")
         if len(ours) < len(listed):
@@ -91,9 +127,9 @@ class Notebook:
             ours = ours.combine_first(committed.set_axis(listed.index))
         return listed.join(ours[["recomputed", "status", "note"]])
 
-    def _path(self, folder: str, name: str) -> Path:
-        (self.out / folder).mkdir(parents=True, exist_ok=True)
-        return self.out / folder / name
+
+def default_folder() -> Path:
+    return Path(os.environ.get("PSYBANDIT_RESULTS") or layout.RESULTS)
 
 
 def _rounded(value: float) -> str:

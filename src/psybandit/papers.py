@@ -35,6 +35,19 @@ def dezfouli_model(name: str, group: str, *, quick: bool = False) -> Model:
     }[name]
 
 
+def dezfouli_baselines(*, quick: bool = False) -> dict[str, Model]:
+    """The four baselines as the paper cross-validates them, and then LIN and GQL corrected."""
+    steps, lags = (60, 2) if quick else (1000, 18)
+    return {
+        "LIN": models.LIN(lags, as_published=True),
+        "GQL": models.GQL(2, as_published=True, iterations=steps),
+        "QLP": models.QLP(),
+        "QL": models.QL(),
+        "LIN corrected": models.LIN(lags),
+        "GQL corrected": models.GQL(2),
+    }
+
+
 def dezfouli_fits(
     trials: pd.DataFrame,
     names: Iterable[str] = DEZFOULI_MODELS,
@@ -61,9 +74,10 @@ def dezfouli_simulations(
 ) -> dict[str, pd.DataFrame]:
     """Simulated trials by model name: each fit plays the blocks of every subject in its group.
 
-    `as_published` gives everyone the authors' one schedule in place of their own reward rates.
+    `as_published` gives the paper's participants the authors' one schedule in place of their own reward rates.
     """
-    by_group = dict(list(tasks.replay(trials, tasks.DEZFOULI_RATES if as_published else None).groupby("group")))
+    rates = tasks.DEZFOULI_RATES if as_published and "half" in trials else None
+    by_group = dict(list(tasks.replay(trials, rates).groupby("group")))
     return {
         name: pd.concat(
             simulate(fits[name, group], task, seed=seed * len(by_group) + number)

@@ -41,6 +41,26 @@ def predict(fit: Agents, trials: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(policy[np.argsort(engine.data.row)], trials.index).rename_axis(columns="arm")
 
 
+def regressors(fit: Agents, trials: pd.DataFrame) -> pd.DataFrame:
+    """For imaging: `value_0` and so on before each trial, the `chosen_value`, the `prediction_error` (the reward
+    minus that), and the `choice_probability`. The last three are missing on a missed trial.
+
+    The values are the model's state `value`. A model that has none gets only the probability.
+    """
+    choice = trials["choice"].to_numpy(float, na_value=np.nan)
+
+    def of_choice(table: pd.DataFrame) -> np.ndarray:
+        picked = table.to_numpy()[np.arange(len(choice)), np.nan_to_num(choice).astype(int)]
+        return np.where(np.isnan(choice), np.nan, picked)
+
+    table = trace(fit, trials).filter([f"value[{arm}]" for arm in range(fit.arms)])
+    table = table.rename(columns=lambda name: f"value_{name[6:-1]}")
+    if table.shape[1] == fit.arms:
+        chosen = of_choice(table)
+        table = table.assign(chosen_value=chosen, prediction_error=trials["reward"].to_numpy(float) - chosen)
+    return table.assign(choice_probability=of_choice(predict(fit, trials)))
+
+
 def trace(fit: Agents, trials: pd.DataFrame) -> pd.DataFrame:
     """The model's state before each trial: the rows of `trials`, and columns such as `value[0]`."""
     engine, values = fit.engine(trials)

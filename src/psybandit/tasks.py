@@ -1,5 +1,5 @@
 """Bandit tasks. A task is a table with a row per trial: `subject`, `block`, `trial`, and each arm's chance of
-paying in `p_0`, `p_1` and so on."""
+paying in `p_0`, `p_1` and so on. With a column `sd`, an arm instead pays points from 0 to 1, with that mean and SD."""
 
 import itertools
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from .schedules import estimate_schedule
 from .trials import require
 
 _FIRST_HALF = [(0.25, 0.05), (0.05, 0.25), (0.05, 0.125), (0.125, 0.05), (0.08, 0.05), (0.05, 0.08)]
@@ -27,11 +28,17 @@ def dezfouli2019(*, subjects: int = 34, trials: int = 110) -> pd.DataFrame:
 def replay(trials: pd.DataFrame, rates: Sequence[Sequence[float]] | None = None) -> pd.DataFrame:
     """The task that these subjects did, with their own numbers of trials. `better` is the best-paying arm.
 
-    `rates` replaces their own `p_` columns with one schedule for all, an entry per block.
+    `rates` replaces their own `p_` columns with one schedule for all, an entry per block. Without either, the
+    schedule is estimated from their rewards, and the task has a column `estimated`.
     """
-    task = trials.filter(["subject", "group", "block", "trial"])
+    task = trials.filter(["subject", "group", "session", "condition", "block", "trial"])
     if rates is None:
+        if "p_0" not in trials:
+            trials, task = estimate_schedule(trials), task.assign(estimated=True)
         chances = reward_rates(trials)
+        if "win_above" in trials:
+            expected = chances[np.arange(len(trials)), trials["choice"].fillna(0).to_numpy(int)]
+            task = task.assign(win_above=trials["win_above"], sd=np.sqrt(((trials["reward"] - expected) ** 2).mean()))
     else:
         block, labels = pd.factorize(trials["block"], sort=True)
         if len(labels) > len(rates):

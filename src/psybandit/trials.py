@@ -21,13 +21,14 @@ class Sequences:
     reward: np.ndarray
     row: np.ndarray  # position in the table
     arms: int
+    cue: np.ndarray  # True where a block starts, for a learner that lasts through a subject's blocks
 
     def of(self, wanted: np.ndarray) -> "Sequences":
         """The trials of some subjects, given a mask over `subjects`."""
         keep = wanted[self.subject]
         renumbered = (np.cumsum(wanted) - 1)[self.subject[keep]]
         start, choice, reward, row = (array[keep] for array in (self.start, self.choice, self.reward, self.row))
-        return Sequences(self.subjects[wanted], renumbered, start, choice, reward, row, self.arms)
+        return Sequences(self.subjects[wanted], renumbered, start, choice, reward, row, self.arms, self.cue[keep])
 
     def per_subject(self, values: np.ndarray) -> np.ndarray:
         """Sum `values` over each subject's answered trials."""
@@ -41,7 +42,7 @@ class Sequences:
     def fingerprint(self) -> str:
         """A digest of all that a model can see, the same on any machine and for any row order."""
         digest = hashlib.sha256("\n".join([str(self.arms), *self.subjects]).encode())
-        for array in (self.subject, self.start, self.choice, self.reward):
+        for array in (self.subject, self.start, self.choice, self.reward, np.flatnonzero(self.cue)):
             digest.update(array.astype("<f8").tobytes())
         return digest.hexdigest()
 
@@ -88,6 +89,9 @@ def encode(trials: pd.DataFrame, resets_at: str = "block", arms: int | None = No
     subject, subjects = pd.factorize(trials["subject"].astype(str), sort=True)
     episode = pd.factorize(trials[resets_at if resets_at in trials else "block"])[0]
     start = np.r_[True, (np.diff(subject[order]) != 0) | (np.diff(episode[order]) != 0)]
+    cue = np.zeros(len(start), bool)
+    if resets_at == "subject":
+        cue = ~start & (np.diff(pd.factorize(trials["block"])[0][order], prepend=-1) != 0)
     choice = np.where(missed, MISSED, choice).astype(np.int32)
     return Sequences(
         subjects=np.asarray(subjects, str),
@@ -96,7 +100,8 @@ def encode(trials: pd.DataFrame, resets_at: str = "block", arms: int | None = No
         choice=choice[order],
         reward=np.where(missed, 0.0, reward)[order],
         row=order,
-        arms=arms or max(2, int(choice.max()) + 1),
+        arms=arms or max(2, int(choice.max()) + 1, _labelled_arms(trials)),
+        cue=cue,
     )
 
 
@@ -112,6 +117,11 @@ def subject_labels(trials: pd.DataFrame, by: str | None) -> pd.Series:
     if len(varying):
         raise ValueError(f"Subject {varying.index[0]!r} has more than one value of {by!r}.")
     return labels.first()
+
+
+def _labelled_arms(trials: pd.DataFrame) -> int:
+    """`read_trials` records every arm, so a part of its table still has the arms that nobody in it chose."""
+    return len(getattr(trials.dtypes.get("file_choice"), "categories", ()))
 
 
 def _numbers(trials: pd.DataFrame, column: str) -> np.ndarray:

@@ -10,6 +10,7 @@ from ..models.base import Model
 from ..parallel import thread_map
 from ..trials import MISSED, Sequences
 from .identity import kernels_for
+from .kernels import CUE, RESTART
 from .packing import PAD, Chunk, Lanes
 
 
@@ -36,6 +37,8 @@ class Engine:
         self._misses = bool((data.choice == MISSED).any())
         # The extra last entry is the one that PAD picks.
         self._start = np.append(data.start, True)
+        if data.cue.any():
+            self._start = (RESTART * self._start + CUE * np.append(data.cue, False)).astype(np.int32)
         self._choice = np.append(data.choice, np.int32(MISSED))
         self._reward = np.append(data.reward, 0.0)
 
@@ -44,6 +47,17 @@ class Engine:
         columns: tuple[np.ndarray, ...] = (self._start, self._choice, self._reward.astype(dtype, copy=False))
         for chunk in self.lanes.chunks(units, self.model.network):
             yield Batch(chunk, tuple(map(tf.constant, (np.int32(len(chunk.trial)), *map(chunk.lay_out, columns)))))
+
+    def windows(self, rng: np.random.Generator, count: int, length: int) -> Iterator[Batch]:
+        """Endless float32 minibatches for one unit. A window begins where a block does, or far into a long one."""
+        opens, trial = self.data.start | self.data.cue, np.arange(len(self.unit))
+        entries = np.flatnonzero((trial - np.maximum.accumulate(trial * opens)) % length == 0)
+        while True:
+            at = (rng.choice(entries, count) + np.arange(length)[:, None]) % len(trial)
+            start = self._start[at]
+            start[0] = RESTART
+            arrays = np.int32(length), start, self._choice[at], self._reward[at].astype(np.float32)
+            yield Batch(Chunk(at, np.zeros(count, int)), tuple(map(tf.constant, arrays)))
 
     def gradient(self, values: np.ndarray, batches: Iterable[Batch]) -> tuple[np.ndarray, np.ndarray]:
         """Negative log-likelihoods (points, jobs) and their gradients, at `values` (points, jobs, D)."""
@@ -67,6 +81,19 @@ class Engine:
             (chunk, self.kernels.forward(self._spread(values, chunk), *tensors, states=states))
             for chunk, tensors in self.batches(np.arange(self.units))
         )
+
+    def chosen(self, values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each chunk: its lanes' units, and the log probability of their choices (points, steps, lanes).
+
+        `values` is (points, units, D). A miss, like padding, has 0.
+        """
+        for chunk, tensors in self.batches(np.arange(self.units)):
+            steps, lanes = len(chunk.trial), len(chunk.job)
+            choice = tensors[2].numpy()[:steps, :lanes]
+            place = np.arange(steps)[:, None] * self.data.arms + np.maximum(choice, 0)
+            place = place * chunk.trial.shape[1] + np.arange(lanes)
+            policies = (self.kernels.forward(self._spread(point, chunk), *tensors, states=False)[0] for point in values)
+            yield chunk.job, np.where(choice == MISSED, 0, [np.asarray(policy).take(place) for policy in policies])
 
     def simulate(self, values: np.ndarray, noise: np.ndarray, payoff: np.ndarray) -> np.ndarray:
         """A choice for every trial that lacks one. `noise` and `payoff` are (trials, arms)."""

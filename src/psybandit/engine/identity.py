@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ..models.base import Model, State
+from ..models.base import Model, State, Values
 from .kernels import Kernels
 
 KEPT_KERNELS = 32
@@ -29,6 +29,8 @@ def describe(model: Model, arms: int) -> dict[str, Any]:
     def one_trial() -> tuple[tf.Tensor, State]:
         p = kernels.named(tf.zeros((kernels.space.size, 1 if model.network else lanes), tf.float64))
         state = kernels.initial(p, lanes)
+        if model.resets_at == "subject":
+            state = model.next_block(Values(**p), state)
         if (policy := kernels.log_policy(p, state)).shape != (arms, lanes):
             raise ValueError(f"{model.name}.logits must have a row for each of the {arms} arms, and lanes last.")
         return policy, kernels.learn(p, state, tf.zeros(lanes, tf.int32), tf.zeros(lanes, tf.float64))

@@ -9,6 +9,7 @@ import tensorflow as tf
 from ..models.base import Model, State, Values
 
 Tensors = dict[str, tf.Tensor]
+RESTART, CUE = 1, 2
 each = tf.nest.map_structure
 _tracing = threading.Lock()
 
@@ -59,6 +60,13 @@ class Kernels:
         """The state by which a trial is scored."""
         return after if self.model.looks_ahead else before
 
+    def begin(self, p: Tensors, start: tf.Tensor, initial: State, state: State) -> State:
+        """The state before a trial. `start` is a flag, or else RESTART, CUE or 0 in data that have cues."""
+        if start.dtype == tf.bool:
+            return _where(start, initial, state)
+        cued = _where(start == CUE, self.model.next_block(Values(**p), dict(state)), state)
+        return _where(start == RESTART, initial, cued)
+
     def learn(self, p: Tensors, state: State, choice: tf.Tensor, reward: tf.Tensor, misses: bool = True) -> State:
         """The state after a trial. A miss leaves it as it was; data with no `misses` save the check."""
         chosen = tf.one_hot(tf.maximum(choice, 0), self.arms, axis=0, dtype=reward.dtype)
@@ -88,7 +96,7 @@ class Kernels:
             initial = self.initial(p, lanes)
 
         def advance(t: tf.Tensor, state: State) -> tuple[State, State]:
-            return self.learn(p, _restart(start[t], initial, state), choice[t], reward[t], misses), state
+            return self.learn(p, self.begin(p, start[t], initial, state), choice[t], reward[t], misses), state
 
         states = _scan(advance, initial, steps, capacity)
 
@@ -96,7 +104,7 @@ class Kernels:
             carried = each(lambda stored: tf.gather(stored, t), states)
             with tf.GradientTape() as tape:
                 tape.watch((p, initial, carried))
-                state = _restart(start[t], initial, carried)
+                state = self.begin(p, start[t], initial, carried)
                 after = self.learn(p, state, choice[t], reward[t], misses)
                 loss = -self.log_policy(p, self.scored(state, after), choice[t])
             d_p, d_initial, d_carried = tape.gradient(
@@ -125,7 +133,7 @@ class Kernels:
         initial = self.initial(p, choice.shape[1])
 
         def advance(t: tf.Tensor, state: State) -> tuple[State, Any]:
-            state = _restart(start[t], initial, state)
+            state = self.begin(p, start[t], initial, state)
             after = self.learn(p, state, choice[t], reward[t])
             return after, (self.log_policy(p, self.scored(state, after)), state if states else {})
 
@@ -145,7 +153,7 @@ class Kernels:
         initial = self.initial(p, forced.shape[1])
 
         def advance(t: tf.Tensor, state: State) -> tuple[State, tf.Tensor]:
-            state = _restart(start[t], initial, state)
+            state = self.begin(p, start[t], initial, state)
             free = tf.argmax(self.log_policy(p, state) + noise[t], axis=0, output_type=tf.int32)
             choice = tf.where(forced[t] >= 0, forced[t], free)
             reward = tf.reduce_sum(tf.one_hot(choice, self.arms, axis=0, dtype=values.dtype) * payoff[t], axis=0)
@@ -174,8 +182,8 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _restart(start: tf.Tensor, initial: State, state: State) -> State:
-    return each(lambda fresh, old: tf.where(start, fresh, old), initial, state)
+def _where(lanes: tf.Tensor, new: State, state: State) -> State:
+    return each(lambda fresh, old: tf.where(lanes, fresh, old), new, state)
 
 
 def _scan(advance: Callable[..., tuple[State, Any]], state: State, steps: tf.Tensor, capacity: int) -> Any:

@@ -56,7 +56,7 @@ class Lanes:
         """Chunks for one job per entry of `units`. With `shared`, no chunk holds more than one job."""
         if shared:
             for j, u in enumerate(units):
-                width = NARROW if self.count[u] <= NARROW else WIDTH
+                width = NARROW if self.count[u] <= 2 * NARROW else WIDTH
                 yield from self._cut(self.first[u] + np.arange(self.count[u]), np.full(self.count[u], j), width)
         else:
             job = np.repeat(np.arange(len(units)), self.count[units])

@@ -11,9 +11,10 @@ from ..engine.identity import describe
 from ..models.base import Model
 from ..store import Record, Store, Work, check_rescored, obtain
 from ..trials import Sequences, encode, subject_labels
-from .adam import descend
+from .adam import descend, descend_until_worse
 from .search import adam_start, best_optima, search, start_count, useful_workers
 
+INNER = 5  # one training subject in this many chooses where to stop
 SCOUTS = 2  # searches per group, whose optima start the folds
 
 
@@ -24,6 +25,7 @@ def cross_validate(
     folds: int | None = None,
     by: str | None = "group",
     starts: int | None = None,
+    stop_early: bool = False,
     seed: int = 0,
     store: Store | None = None,
     workers: int | None = None,
@@ -33,9 +35,14 @@ def cross_validate(
     Folds are made within each value of `by`; a table with no `group` column, or `by=None`, is one group. By
     default each fold holds out one subject. The result has a row per subject: `subject`, `group`, `fold`,
     `trials`, `nlp` (nats a trial), `accuracy` (a proportion) and whether the fold's fit `converged`.
+
+    With `stop_early`, a fifth of each fold's training subjects are set aside to choose the `iteration` at which
+    a network stops.
     """
-    scores = _validate(model, trials, folds, by, starts, seed, store, workers, every=None)
-    return scores.drop(columns=["iteration", "training_nlp"])
+    if stop_early and model.adam is None:
+        raise ValueError(f"{model.name} is fitted to its optimum, so it cannot stop early.")
+    scores = _validate(model, trials, folds, by, starts, seed, store, workers, None, stop_early)
+    return scores.drop(columns=["training_nlp"] if stop_early else ["iteration", "training_nlp"])
 
 
 def sweep(
@@ -81,6 +88,7 @@ def _validate(
     store: Store | None,
     workers: int | None,
     every: int | None,
+    stop_early: bool = False,
 ) -> pd.DataFrame:
     model.require_predictive()
     data = encode(trials, model.resets_at)
@@ -97,7 +105,7 @@ def _validate(
         "model": describe(model, data.arms),
         "settings": {"group": group, "fold": fold, "every": every, "starts": starts},
         "seed": seed,
-    }
+    } | ({"stop_early": True} if stop_early else {})
 
     def origins() -> list[np.ndarray]:
         if model.adam:
@@ -113,7 +121,7 @@ def _validate(
     def tasks() -> list[tuple[Any, ...]]:
         members = {label: data.of(group == label) for label in set(group)}
         return [
-            (model, members[label], fold[group == label] == k, origin, every)
+            (model, members[label], fold[group == label] == k, origin, every, stop_early)
             for k, (label, origin) in enumerate(zip(group_of, origins(), strict=True))
         ]
 
@@ -133,7 +141,7 @@ def _validate(
             "subject": data.subjects[subject],
             "group": labels.array[subject],
             "fold": fold[subject],
-            "iteration": checkpoint * (every or 0),
+            "iteration": record["iteration"][fold][subject] if stop_early else checkpoint * (every or 0),
             "trials": answered.astype(int),
             "nlp": -log_likelihood.ravel() / answered,
             "accuracy": correct.ravel() / answered,
@@ -143,10 +151,23 @@ def _validate(
     )
 
 
-def _run_fold(model: Model, data: Sequences, held_out: np.ndarray, origin: np.ndarray, every: int | None) -> Record:
+def _run_fold(
+    model: Model, data: Sequences, held_out: np.ndarray, origin: np.ndarray, every: int | None, stop_early: bool
+) -> Record:
     """Fit one fold from `origin` (starts, D), and score its held-out subjects at each checkpoint."""
-    training, test = (Engine(model, data.of(part), np.zeros(part.sum(), int)) for part in (~held_out, held_out))
-    if every and model.adam:
+
+    def pooled(subjects: np.ndarray) -> Engine:
+        return Engine(model, data.of(subjects), np.zeros(subjects.sum(), int))
+
+    inner = stop_early & ~held_out & (np.cumsum(~held_out) % INNER == 1)
+    if not (~held_out & ~inner).any():
+        raise ValueError("Stopping early needs at least two training subjects in every fold.")
+    training, test, extra = pooled(~held_out & ~inner), pooled(held_out), {}
+    if stop_early and model.adam:
+        theta, iteration = descend_until_worse(training, pooled(inner), origin, model.adam)
+        path, converged = [(theta, np.array([np.nan]))], np.array([iteration < model.adam.steps])
+        extra = {"iteration": np.array([iteration])}
+    elif every and model.adam:
         steps = enumerate(descend(training, origin, model.adam))
         path, converged = [point for step, point in steps if step % every == 0], np.array([False])
     else:
@@ -154,7 +175,7 @@ def _run_fold(model: Model, data: Sequences, held_out: np.ndarray, origin: np.nd
         path, converged = [(found.theta, found.loss)], found.converged
     thetas = [theta.astype(np.float32 if model.network else np.float64) for theta, _ in path]
     scores = np.array([subject_scores(test.data, test.forward(test.space.natural(t))[0]) for t in thetas])
-    return {
+    return extra | {
         "theta": thetas[-1],
         "converged": converged,
         "training_nlp": np.array([loss for _, loss in path]).T / training.data.answered.sum(),

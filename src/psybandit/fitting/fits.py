@@ -15,6 +15,7 @@ from ..models.base import Model
 from ..parallel import worker_count
 from ..store import Record, Store, Work, check_rescored, obtain
 from ..trials import MISSED, Sequences, encode, subject_labels
+from .flatness import flat_parameters
 from .objectives import Prior
 from .search import adam_start, laplace_evidence, newton_starts, search, start_count, useful_workers
 
@@ -33,6 +34,17 @@ class Fit(Agents):
     theta: pd.DataFrame  # the parameters on the unconstrained scale
     hessian: np.ndarray  # of the loss at `theta`, (units, D, D); empty after Adam
     losses: pd.DataFrame  # the loss after each step of Adam, or else at the end of each start
+    flat: pd.DataFrame  # True for parameters that can change, alone or together, and leave every prediction as it is
+
+    @property
+    def standard_errors(self) -> pd.DataFrame:
+        """Of `parameters`, from the Hessian. Missing after Adam, for a `flat` parameter, and where there is no mode."""
+        theta, errors = self.theta.to_numpy(), np.full(self.theta.shape, np.nan)
+        if self.hessian.size:
+            curvature, axes = np.linalg.eigh(np.nan_to_num(self.hessian))
+            variance = (axes**2 / np.where(curvature > 0, curvature, np.nan)[:, None]).sum(axis=2)
+            errors = np.sqrt(variance) * np.abs(self.model.space(self.arms).slope(theta))
+        return pd.DataFrame(errors, self.theta.index, self.theta.columns).mask(self.flat)
 
     def __repr__(self) -> str:
         return (
@@ -139,12 +151,16 @@ def tidy_fit(
         **(voided or {}),
     }
     fitted = ~np.any(list(voided.values()), axis=0)
-    evidence = laplace_evidence(record["loss"], record["hessian"]) if method == "map" else np.nan
+    hessian = record["hessian"].astype(float)
+    evidence = laplace_evidence(record["loss"], hessian) if method == "map" else np.nan
+    flat = flat_parameters(engine, record["theta"].astype(float)) & fitted[:, None]
+    names, (patterns, pattern) = np.array(engine.space.names), np.unique(flat, axis=0, return_inverse=True)
     problems = {
         **voided,
         "never switches": used.sum(axis=1) == 1,
         "not converged": fitted & ~record["converged"],
         "Hessian not positive definite": fitted & (method == "map") & np.isnan(evidence),
+        **{f"flat in {', '.join(names[row])}": pattern == k for k, row in enumerate(patterns) if row.any()},
     }
     theta = np.where(fitted[:, None], record["theta"].astype(float), np.nan)
     return Fit(
@@ -158,8 +174,9 @@ def tidy_fit(
         converged=pd.Series(record["converged"] & fitted, index, name="converged"),
         flags=flag_text(problems, index),
         theta=pd.DataFrame(theta, index, engine.space.names),
-        hessian=record["hessian"],
+        hessian=hessian,
         losses=pd.DataFrame(record["losses"], index),
+        flat=pd.DataFrame(flat, index, names),
     )
 
 
@@ -168,4 +185,5 @@ def _fit_units(
 ) -> Record:
     engine = Engine(model, data, unit, threads=threads)
     found = search(engine, origins, prior)
-    return found._asdict() | {"log_likelihood": log_likelihoods(engine, found.theta)}
+    hessian = found.hessian.astype(np.float32)  # differences of gradients give no more digits than that
+    return found._asdict() | {"hessian": hessian, "log_likelihood": log_likelihoods(engine, found.theta)}

@@ -1,5 +1,6 @@
-"""Parameter recovery: simulate agents with known parameters, and fit them."""
+"""Recovery: simulate agents with a known model and parameters, and fit them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -51,3 +52,24 @@ def recover(
         .reset_index()
         .assign(simulated=True)
     )
+
+
+def recover_models(agents: Mapping[str, Agents], task: pd.DataFrame, *, seed: int = 0, **options: Any) -> pd.DataFrame:
+    """Each of the `agents` plays `task`, and every one of their models is fitted to every play.
+
+    The result holds log evidences: a row per `simulated` model and `subject`, and a column per `fitted` model.
+    """
+    task, arms = task.astype({"subject": str}), reward_rates(task).shape[1]
+    plays = pd.concat(
+        simulate(each, task, seed=seed * len(agents) + k).assign(subject=f"{k} " + task["subject"])
+        for k, each in enumerate(agents.values())
+    )
+    subjects = sorted(task["subject"].unique())
+    evidence = pd.DataFrame(
+        {
+            name: fit(each.model, plays, by="subject", arms=arms, seed=seed, **options).log_evidence
+            for name, each in agents.items()
+        }
+    ).loc[[f"{k} {subject}" for k in range(len(agents)) for subject in subjects]]
+    rows = pd.MultiIndex.from_product([list(agents), subjects], names=["simulated", "subject"])
+    return evidence.set_axis(rows).rename_axis(columns="fitted")

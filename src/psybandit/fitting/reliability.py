@@ -11,7 +11,7 @@ from ..models.base import Model
 from ..parallel import worker_count
 from ..progress import progress
 from ..store import Record, Store, Work, check_rescored, obtain
-from ..trials import encode, time_order
+from ..trials import Sequences, encode, time_order
 from .fits import log_likelihoods
 from .newton import minimise
 from .objectives import Likelihood, Posterior, Prior
@@ -31,9 +31,12 @@ class SplitHalf:
 
 
 def halves(trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The earlier and the later half of each subject's answered trials. People with only one are left out."""
+    """The earlier and the later half of each subject's answered trials. People with only one are left out.
+
+    Each `session` and `condition` is halved apart, so that both halves hold all of them.
+    """
     ordered = trials.iloc[time_order(trials)].dropna(subset="choice")
-    by_subject = ordered.groupby("subject")["choice"]
+    by_subject = ordered.groupby(list(ordered.filter(["subject", "session", "condition"])))["choice"]
     size = by_subject.transform("size").to_numpy()
     early = by_subject.cumcount().to_numpy() < size // 2
     return ordered[early], ordered[~early & (size > 1)]
@@ -59,7 +62,7 @@ def split_half(
             f"A joint model of {2 * len(names)} parameters needs more people than that, not {len(people)}."
         )
     key = {"kind": "halves", "data": data.fingerprint(), "model": describe(model, data.arms)}
-    work = Work(key, _estimate, lambda: [(engine,)], 1)
+    work = Work(key, _estimate, lambda: [(model, data, engine.threads)], 1)
     record = obtain(work, store)
     if store:
         check_rescored(work, record["log_likelihood"], log_likelihoods(engine, record["theta"]))
@@ -86,7 +89,8 @@ class _BothHalves:
         return np.block([[first, np.zeros(first.shape)], [np.zeros(first.shape), second]])
 
 
-def _estimate(engine: Engine) -> Record:
+def _estimate(model: Model, data: Sequences, threads: int) -> Record:
+    engine = Engine(model, data, np.arange(len(data.subjects)), threads=threads)
     both, space = _BothHalves(engine), engine.space
     mean, covariance = np.tile(space.prior_mean, 2), np.diag(np.tile(space.prior_sd, 2) ** 2)
     theta = np.tile(mean, (both.people, 1))

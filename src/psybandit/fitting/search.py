@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine.execution import Engine
-from ..models.base import Model
+from ..models.base import Minibatches, Model
 from ..models.lin import LIN
 from ..parallel import worker_count
 from ..store import Record
@@ -39,6 +39,8 @@ def search(engine: Engine, origins: np.ndarray, prior: Prior | None, only: np.nd
         for step, (theta, loss) in enumerate(descend(engine, origins[:, 0], recipe)):  # noqa: B007
             losses[:, step] = loss
         settled = np.ptp(losses[:, -20:], axis=1) < 1e-4 * loss
+        if isinstance(recipe, Minibatches):  # its step size has fallen to nothing
+            settled = np.isfinite(loss)
         kept = theta.astype(np.float32 if engine.model.network else np.float64)
         return Found(kept, loss, settled, np.empty((engine.units, 0, 0)), losses)
     likelihood = _likelihood(engine)
@@ -86,6 +88,8 @@ def adam_start(model: Model, arms: int, seed: int, unit: str) -> np.ndarray:
 def useful_workers(model: Model, data: Sequences, starts: int, passes: float, workers: int | None) -> int:
     """Unless told otherwise, keep work in this process if it would end about when workers had started."""
     size = model.space(data.arms).size
+    if isinstance(model.adam, Minibatches):
+        return 1 if workers is None and passes * model.adam.steps < 500 else worker_count(workers)
     if model.adam:
         gradients = passes * model.adam.steps * (8 if model.network else 2)
     else:

@@ -24,6 +24,16 @@ class Adam:
     clip: float
 
 
+@dataclass(frozen=True)
+class Minibatches(Adam):
+    """Each step sees `windows` stretches of `length` trials. The step size warms up, then falls as a cosine."""
+
+    windows: int
+    length: int
+    decay: float  # of the weights, for each unit of step size
+    noise: float  # the SD that is added to every weight while a gradient is taken
+
+
 class Model(ABC):
     """A learner. Subclass this, list `parameters`, and write the three abstract methods in TensorFlow.
 
@@ -54,6 +64,10 @@ class Model(ABC):
     def resets_at(self) -> str:
         """The column at whose changes learning restarts."""
         return "block"
+
+    def next_block(self, p: Values, state: State) -> State:
+        """The state at the start of a person's later blocks, if `resets_at` is "subject"."""
+        return state
 
     @property
     def looks_ahead(self) -> bool:

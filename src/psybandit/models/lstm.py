@@ -43,9 +43,8 @@ class LSTM(Model):
 
     def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
         inputs = tf.concat([reward[None], choice, state["output"], tf.ones_like(reward)[None]], axis=0)
-        admit, candidate, keep, emit = tf.split(tf.squeeze(p.gates, -1) @ inputs, 4)
-        cell = _sigmoid(keep + 1) * state["cell"] + _sigmoid(admit) * tf.tanh(candidate)
-        return {"cell": cell, "output": _sigmoid(emit) * tf.tanh(cell)}
+        cell, output = step(tf.squeeze(p.gates, -1) @ inputs, state["cell"])
+        return {"cell": cell, "output": output}
 
     def start(self, rng: np.random.Generator, arms: int) -> np.ndarray:
         """Glorot-uniform gates, zero biases, and a read-out of length 0.01 for each arm."""
@@ -54,6 +53,13 @@ class LSTM(Model):
         gates = np.c_[rng.uniform(-limit, limit, shape), np.zeros(shape[0])]
         readout = rng.normal(size=(arms, self.cells))
         return np.r_[gates.ravel(), (0.01 * readout / np.linalg.norm(readout, axis=1, keepdims=True)).ravel()]
+
+
+def step(gates: tf.Tensor, cell: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The new cells and their outputs, from the inputs of the four gates."""
+    admit, candidate, keep, emit = tf.split(gates, 4)
+    cell = _sigmoid(keep + 1) * cell + _sigmoid(admit) * tf.tanh(candidate)
+    return cell, _sigmoid(emit) * tf.tanh(cell)
 
 
 def _sigmoid(x: tf.Tensor) -> tf.Tensor:

@@ -2,10 +2,16 @@
 
 from .choices import dots, policies, raster, run_lengths, stay_history
 from .diagrams import network_diagram, path_diagram
+from .people import by_label, coloured_maps, confusion, correlation_maps, distributions
 from .theme import COLOURS, palette, stamp, use_theme
 
 __all__ = [
     "COLOURS",
+    "by_label",
+    "coloured_maps",
+    "confusion",
+    "correlation_maps",
+    "distributions",
     "dots",
     "network_diagram",
     "palette",

@@ -1,5 +1,6 @@
 """Figures of choices, real or simulated."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -44,28 +45,29 @@ def dots(
     return ax
 
 
-def raster(trials: pd.DataFrame) -> Figure:
-    """Every choice: a row per subject, and the blocks side by side."""
+def raster(trials: pd.DataFrame, arms: Sequence[str] | None = None) -> Figure:
+    """Every choice: a row per subject, and the blocks side by side. `arms` are their names."""
     (subject, subjects), (block, blocks) = (pd.factorize(trials[key], sort=True) for key in ("subject", "block"))
     step = trials.groupby(["subject", "block"])["trial"].rank().to_numpy(int) - 1
-    width, arms = int(1.04 * step.max()) + 2, max(2, int(trials["choice"].max()) + 1)
+    width, count = int(1.04 * step.max()) + 2, max(2, int(trials["choice"].max()) + 1)
     image = np.full((len(subjects), len(blocks) * width), np.nan)
     image[subject, block * width + step] = trials["choice"].to_numpy(float, na_value=np.nan)
-    colours = palette(KEYS if arms == 2 else [f"arm {arm}" for arm in range(arms)])
+    colours = palette(arms if arms is not None else KEYS if count == 2 else [f"arm {arm}" for arm in range(count)])
     figure, ax = plt.subplots(figsize=(14, min(1.2 + 0.14 * len(subjects), 14)), layout="constrained")
     ax.imshow(
         image,
         ListedColormap(list(colours.values())),
         vmin=0,
-        vmax=arms - 1,
+        vmax=len(colours) - 1,
         aspect="auto",
         interpolation="none",
     )
     ax.hlines(np.arange(len(subjects)) + 0.5, 0, image.shape[1] - 1, color="white", linewidth=1.2)
-    ax.set_xticks(np.arange(len(blocks)) * width, list(map(str, blocks)))
+    every = 1 + len(blocks) // 40
+    ax.set_xticks(np.arange(0, len(blocks), every) * width, list(map(str, blocks[::every])))
     ax.set(yticks=[], xlabel="Block (trials run from left to right)", ylabel="Subject")
     handles = [Patch(color=colour, label=str(key)) for key, colour in colours.items()]
-    ax.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=arms)
+    ax.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=min(len(colours), 10))
     return figure
 
 

@@ -1,6 +1,5 @@
 """Run notebooks through papermill, each in a process of its own, and relay their progress."""
 
-import json
 import os
 import re
 import subprocess
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import nbformat
+import yaml
 
 from .. import progress
 from ..errors import RunError
@@ -26,10 +26,14 @@ class Job(NamedTuple):
 
 def execute(jobs: Sequence[Job], at_once: int, environment: Mapping[str, str]) -> None:
     """Stop at the first failure. The failed notebook is kept at its target, with the traceback in it."""
-    waiting = list(jobs)
+    if not (waiting := list(jobs)):
+        return
     running: dict[subprocess.Popen[bytes], tuple[Job, float]] = {}
     with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        for job in jobs:
+            job.target.parent.mkdir(parents=True, exist_ok=True)
+        # A log can quote the data, so it stays beside the results.
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".", dir=jobs[0].target.parent)))
         bars = stack.enter_context((scratch / "progress").open("w+", encoding="utf-8", newline=""))
         env = {**os.environ, **environment, progress.VARIABLE: bars.name}
         stack.callback(_stop, running)
@@ -48,10 +52,12 @@ def execute(jobs: Sequence[Job], at_once: int, environment: Mapping[str, str]) -
 
 
 def _start(job: Job, env: Mapping[str, str], log: Path) -> subprocess.Popen[bytes]:
-    job.target.parent.mkdir(parents=True, exist_ok=True)
     job.target.unlink(missing_ok=True)
-    options = ["--no-progress-bar", "--no-request-save-on-cell-execute", "-y", json.dumps(job.parameters)]
-    command = [sys.executable, "-m", "papermill", str(job.source), str(job.target), *options]
+    given = log.with_suffix(".yaml")
+    given.write_text(yaml.safe_dump(dict(job.parameters)), encoding="ascii")
+    paths = [re.sub("([{}])", r"\1\1", str(path)) for path in (job.source, job.target)]  # papermill formats them
+    options = ["--no-progress-bar", "--no-request-save-on-cell-execute", "--parameters_file", str(given)]
+    command = [sys.executable, "-m", "papermill", *paths, *options]
     with log.open("wb") as file:
         return subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
 
@@ -63,7 +69,10 @@ def _stop(running: Mapping[subprocess.Popen[bytes], Any]) -> None:
 
 
 def _cause(job: Job, log: Path) -> str:
-    cells = nbformat.read(job.target, 4).cells if job.target.exists() else []
+    try:
+        cells = nbformat.read(job.target, 4).cells
+    except (OSError, ValueError):  # papermill failed before it could save the notebook
+        cells = []
     for output in (output for cell in cells for output in cell.get("outputs", [])):
         if output.output_type == "error":
             return f"{output.ename}: {output.evalue}\nThe traceback is in {job.target}."

@@ -1,12 +1,13 @@
-"""The executed notebooks as HTML, and an index of everything in a results folder."""
+"""Executed notebooks as HTML: a results folder with its index, and the report on a user's study."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
+import mistune
 import nbformat
 import pandas as pd
-from nbconvert import HTMLExporter
 
 TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
 BANNER = (
@@ -16,6 +17,8 @@ BANNER = (
 
 
 def write_pages(folder: Path, simulated: bool) -> None:
+    from nbconvert import HTMLExporter  # slow to import, and a report does without it
+
     exporter, banner, sections = HTMLExporter(), BANNER if simulated else "", []
     exporter.log.setLevel(logging.ERROR)
     (folder / "html").mkdir(exist_ok=True)
@@ -32,3 +35,21 @@ def write_pages(folder: Path, simulated: bool) -> None:
     scores = pd.read_csv(scorecard, dtype=str, keep_default_na=False) if scorecard.exists() else None
     index = TEMPLATES.get_template("index.html").render(banner=banner, sections=sections, scores=scores)
     (folder / "index.html").write_text(index, encoding="utf-8")
+
+
+def report_page(notebook: nbformat.NotebookNode, files: Sequence[str]) -> str:
+    """The text, tables and figures without the code, in one file that loads nothing and runs nothing."""
+    markdown = mistune.create_markdown(escape=True, plugins=["table"])
+    blocks: list[dict[str, object]] = []
+    headings: list[str] = []
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown" and "notebook-only" not in cell.metadata.get("tags", []):
+            if opens := cell.source.startswith("## "):
+                headings.append(cell.source.splitlines()[0][3:])
+            blocks.append({"html": markdown(cell.source), "anchor": opens and len(headings)})
+        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
+            if "image/png" in data:
+                blocks.append({"image": data["image/png"].strip(), "section": headings[-1]})
+            elif "text/html" in data:
+                blocks.append({"html": data["text/html"]})
+    return TEMPLATES.get_template("report.html").render(blocks=blocks, headings=headings, files=files)

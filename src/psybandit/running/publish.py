@@ -6,12 +6,15 @@ from pathlib import Path
 import nbformat
 
 from .. import layout
+from ..errors import RunError
 from ..store import USED
 from .runner import run
 
 
 def publish(out: Path) -> None:
     """Nothing is copied unless every notebook ran. Fits that no notebook asked for are removed."""
+    if not layout.IN_CHECKOUT:
+        raise RunError("Publishing refreshes a clone of the repository, and this psybandit is not installed from one.")
     used = out / "fits" / USED
     used.unlink(missing_ok=True)
     run(out=out, data="published")
@@ -20,7 +23,7 @@ def publish(out: Path) -> None:
         executed = nbformat.read(out / "notebooks" / f"{name}.ipynb", 4)
         nbformat.write(without_run_details(executed), layout.NOTEBOOKS / f"{name}.ipynb")
     for kind, target in (("figures", layout.FIGURES), ("tables", layout.TABLES)):
-        files = [file for file in (out / kind).iterdir() if file.name.startswith((*names, "scorecard"))]
+        files = [file for file in (out / kind).iterdir() if file.name.startswith((*names, *layout.HEADLINE_TABLES))]
         _mirror({file.name: file for file in files}, target)
     _mirror({name: out / "fits" / name for name in used.read_text().split()}, layout.FITS)
 

@@ -31,7 +31,7 @@ def run(
     """Run the named notebooks, or all of them, and return the folder that holds the results."""
     notebooks, parameters = select(names), parameters or {}
     accepted = {notebook: parameter_names(notebook) - set(FLAGS) for notebook in notebooks}
-    _check_parameters(parameters, set().union(*accepted.values()))
+    check_parameters(parameters, set().union(*accepted.values()))
     data = choose_data(data)
     folder = layout.results_folder(out, data)
     common = {"data": data, "out": str(out.resolve()), "refit": refit}
@@ -102,7 +102,7 @@ def choose_data(wanted: str) -> str:
     return "simulated"
 
 
-def _check_parameters(parameters: Mapping[str, Any], accepted: set[str]) -> None:
+def check_parameters(parameters: Mapping[str, Any], accepted: set[str]) -> None:
     for name in parameters:
         if name in FLAGS:
             raise RunError(f"Set {name!r} with {FLAGS[name]}, not with -p.")

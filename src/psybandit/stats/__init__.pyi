@@ -1,4 +1,10 @@
 from .association import correlation as correlation
+from .association import mean_interval as mean_interval
 from .association import mediation as mediation
+from .classification import classify as classify
 from .mixed import mixed_model as mixed_model
+from .screening import correlations as correlations
+from .screening import group_differences as group_differences
+from .screening import with_fdr as with_fdr
+from .screening import within_person as within_person
 from .selection import select_models as select_models

@@ -14,12 +14,23 @@ RESAMPLED_CELLS = 2_000_000  # resamples x people held in memory at once
 def correlation(data: pd.DataFrame, x: str, y: str, covariates: Sequence[str] = ()) -> pd.Series:
     """Pearson's `r`, partial if there are covariates, with Fisher's 95% interval (`low`, `high`), `p` and `n`."""
     columns = _columns(data, [x, y], covariates)
-    control, pair = columns[:, :-2], columns[:, -2:]
+    return pd.Series(partial_correlation(columns[:, :-2], columns[:, -2:]) | {"n": len(columns)})
+
+
+def partial_correlation(control: np.ndarray, pair: np.ndarray) -> dict[str, float]:
+    """Of the two columns of `pair`, given those of `control`, which include an intercept."""
     residuals = pair - control @ np.linalg.lstsq(control, pair)[0]
-    r, df = np.corrcoef(residuals.T)[0, 1], len(columns) - control.shape[1] - 1
+    r, df = np.corrcoef(residuals.T)[0, 1], len(pair) - np.linalg.matrix_rank(control) - 1
     low, high = np.tanh(np.arctanh(r) + np.array([-1, 1]) * stats.norm.isf(0.025) / np.sqrt(df - 1))
     p = 2 * stats.t.sf(abs(r) * np.sqrt(df / (1 - r**2)), df)
-    return pd.Series({"r": r, "low": low, "high": high, "p": p, "n": len(columns)})
+    return {"r": r, "low": low, "high": high, "p": p}
+
+
+def mean_interval(values: pd.Series) -> pd.Series:
+    """The `mean`, with its 95% t interval (`low`, `high`). Give it the differences for a paired comparison."""
+    values = values.dropna()
+    margin = stats.t.isf(0.025, len(values) - 1) * values.sem()
+    return pd.Series({"mean": values.mean(), "low": values.mean() - margin, "high": values.mean() + margin})
 
 
 def mediation(

@@ -1,0 +1,60 @@
+"""Held-out scores for a cognitive model that learns each person's parameters as it goes, as a network can."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp
+
+from ..agents import Agents
+from ..engine.execution import Engine
+from ..parallel import worker_count
+from .fits import Fit
+
+POINTS_AT_ONCE = 2_000_000  # draws x people
+
+
+def population(fit: Fit, subjects: pd.Index, draws: int = 1000, seed: int = 0) -> Agents:
+    """Parameter sets that stand for the population of these subjects, from a MAP fit by subject.
+
+    Half come from the subjects' own Laplace posteriors, and half from one Gaussian that matches their spread.
+    """
+    if fit.by != "subject" or fit.method != "map":
+        raise ValueError('A population needs a fit with by="subject" and method="map".')
+    usable = fit.theta.index.isin(subjects) & fit.log_evidence.notna().to_numpy()
+    if not usable.any():
+        raise ValueError("None of these subjects has a proper fit to stand for the population.")
+    theta, rng = fit.theta[usable].to_numpy(), np.random.default_rng(seed)
+    covariance = np.linalg.inv(fit.hessian[usable])
+    whole = np.cov(theta.T, bias=True) + covariance.mean(axis=0)
+    centre, factor = np.vstack([theta, theta.mean(axis=0)]), np.linalg.cholesky(np.vstack([covariance, whole[None]]))
+    source = np.r_[np.resize(rng.permutation(len(theta)), draws // 2), np.full(draws - draws // 2, len(theta))]
+    points = centre[source] + np.einsum("kab,kb->ka", factor[source], rng.normal(size=(draws, theta.shape[1])))
+    values = pd.DataFrame(fit.model.space(fit.arms).natural(points), columns=fit.theta.columns)
+    return Agents(fit.model, values, "draw", fit.arms)
+
+
+def score_adaptive(
+    fit: Fit, trials: pd.DataFrame, folds: pd.Series, *, draws: int = 1000, seed: int = 0, workers: int | None = None
+) -> pd.DataFrame:
+    """Each subject's `nlp` when every trial is predicted from that person's earlier trials only.
+
+    `folds` gives each subject's fold. The prediction averages over the `population` of the other folds, weighted by
+    how well each draw has predicted this person so far. The product of those predictions is the draws' mean likelihood.
+    """
+    fit.model.require_predictive()
+    fold_of_trial, parts = trials["subject"].astype(str).map(folds), []
+    if fold_of_trial.isna().any():
+        raise ValueError("`folds` must be indexed by subject, and give everybody a fold.")
+    for fold, held_out in trials.groupby(fold_of_trial.to_numpy()):
+        values = population(fit, folds.index[folds != fold], draws, seed).parameters.to_numpy()
+        data = fit.engine(held_out)[0].data
+        people = len(data.subjects)
+        engine = Engine(fit.model, data, np.arange(people), threads=worker_count(workers))
+        batches, step = list(engine.batches(np.arange(people))), max(1, POINTS_AT_ONCE // people)
+        losses = [
+            engine.gradient(np.repeat(values[at : at + step, None], people, axis=1), batches)[0]
+            for at in range(0, draws, step)
+        ]
+        total = logsumexp(-np.nan_to_num(np.vstack(losses), nan=np.inf), axis=0) - np.log(draws)
+        parts.append(pd.DataFrame({"fold": fold, "trials": data.answered.astype(int), "total": total}, data.subjects))
+    table = pd.concat(parts).sort_index().rename_axis("subject")
+    return table.assign(nlp=-table["total"] / table["trials"].where(table["trials"] > 0)).drop(columns="total")

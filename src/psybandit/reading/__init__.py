@@ -1,0 +1,1 @@
+"""A researcher's own files as tidy tables. `docs/your-data.md` gives the rules."""
