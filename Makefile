@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run install test lint lab publish benchmark lock
+.PHONY: run install data test lint lab publish benchmark lock
 
 run: $(READY)
 	$(BIN)/psybandit run $(ARGS)
@@ -15,6 +15,9 @@ $(READY): requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.lock --editable .
 	touch $@
+
+data: $(READY)
+	$(BIN)/python -c 'from psybandit import datasets; [load() for load in datasets.LOADERS]'
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -31,8 +34,13 @@ lab: $(READY)
 publish: $(READY)
 	$(BIN)/psybandit publish
 
-benchmark: $(READY)
-	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done
+benchmark: $(READY) .venv-peers/.installed
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+.venv-peers/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement benchmarks/peers.txt
+	touch $@
 
 # Needs uv. Pins that still fit are kept; add ARGS=--upgrade to move them.
 lock:

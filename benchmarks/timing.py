@@ -1,17 +1,24 @@
-"""What the benchmarks share. Import it first: it holds the process to one core."""
+"""What the benchmarks share."""
 
+import contextlib
 import os
 import platform
+import threading
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 
-for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "PSYBANDIT_WORKERS"):
-    os.environ[variable] = "1"
 os.environ["PSYBANDIT_PROGRESS"] = os.devnull
-if hasattr(os, "sched_setaffinity"):
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
+def one_core():
+    """For this process and any that it starts."""
+    for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS", "PSYBANDIT_WORKERS"):
+        os.environ[variable] = "1"
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
 def seconds(function):
@@ -20,13 +27,44 @@ def seconds(function):
     return time.perf_counter() - began, result
 
 
+def seconds_and_memory(function, interval=0.02):
+    """Also the peak of the summed resident sizes of this process and its children, and their size before, in GB."""
+
+    def size():
+        total, own = 0, psutil.Process()
+        for process in (own, *own.children(recursive=True)):
+            with contextlib.suppress(psutil.Error):
+                total += process.memory_info().rss
+        return total / 1e9
+
+    sizes, done = [size()], threading.Event()
+
+    def watch():
+        while not done.wait(interval):
+            sizes.append(size())
+
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        return seconds(function)[0], max(sizes), sizes[0]
+    finally:
+        done.set()
+        watcher.join()
+
+
 def side_by_side(contenders, rounds):
-    """Median seconds for each. They take turns, so that a busy moment on the machine slows them all."""
-    times = [[seconds(function)[0] for function in contenders.values()] for _ in range(rounds)]
-    return dict(zip(contenders, np.median(times, axis=0), strict=True))
+    """Each contender returns (seconds, result). They take turns, so that a busy moment slows them all.
+
+    The result is each one's median seconds, and its last result.
+    """
+    runs = [[function() for function in contenders.values()] for _ in range(rounds)]
+    medians = np.median([[time for time, _ in run] for run in runs], axis=0)
+    return dict(zip(contenders, medians, strict=True)), dict(
+        zip(contenders, (result for _, result in runs[-1]), strict=True)
+    )
 
 
 def processor():
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    return next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.processor())
+    name = next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.processor())
+    return f"{name}, {os.cpu_count()} cores"

@@ -30,7 +30,7 @@ def test_the_score_is_that_of_predicting_each_trial_from_the_earlier_ones(study)
 
 def test_the_fits_of_a_fold_do_not_reach_its_own_scores(study):
     trials, fit, folds = study
-    flipped = trials.assign(choice=trials["choice"].mask(trials["subject"].map(folds) == 0, 1 - trials["choice"]))
+    flipped = trials.assign(reward=trials["reward"].mask(trials["subject"].map(folds) == 0, 1 - trials["reward"]))
     before, after = (
         pb.score_adaptive(f, trials, folds, draws=20)["nlp"]
         for f in (fit, pb.fit(MODEL, flipped, by="subject", starts=2))
@@ -46,3 +46,10 @@ def test_a_network_stops_before_it_overfits_and_its_held_out_people_have_no_say(
     noise = trials["choice"].mask(trials["subject"].map(first), np.random.default_rng(0).integers(2, size=len(trials)))
     again = pb.cross_validate(model, trials.assign(choice=noise), folds=2, stop_early=True).set_index("subject")
     assert 0 < again["iteration"][first].min() == stopped["iteration"][first].max() < 400
+
+
+def test_an_adaptive_probe_by_hand():
+    """One agent ignores rewards. The other, after a win, stays with chance 0.9."""
+    agents = pb.with_parameters(MODEL, learning_rate=1, beta=pd.Series([0, np.log(9)], ["a", "b"]))
+    expected = [0.5, 0.7, (0.5**2 + 0.9**2) / (0.5 + 0.9)]
+    assert pb.probe_adaptive(agents, "RRR", rewarded=[1, 2]).tolist() == pytest.approx(expected)

@@ -46,7 +46,7 @@ def test_the_group_and_covariates_come_from_either_table_and_are_no_scores(read)
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("id,gad\n1,1\n2,2\n3,3\n4,4\nb,lots\n", {}, "Person 'b', row 6, column 'gad': 'lots' is not a number"),
+        ("id,gad\n1,1\nb,lots\n", {}, "Person 'b', row 3, column 'gad': 'lots' is not a number"),
         ("id,gad\n007,1\n8,9\nb,-99\n", {}, "looks like a code"),
         ("who,gad\n007,1\n", {}, "needs one column of IDs"),
         ("id,gad\n007,1\n", {"covariates": ["iq"]}, "There is no column 'iq'"),

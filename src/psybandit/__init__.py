@@ -9,6 +9,7 @@ import lazy_loader
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or the first worker would take a whole GPU
 # Use the widest vectors, and compile a loop with no matrix product as one function, not as one for each operation.
 os.environ.setdefault(
     "XLA_FLAGS",

@@ -12,6 +12,7 @@ from . import tasks as tasks
 from .agents import Agents as Agents
 from .agents import with_parameters as with_parameters
 from .fitting.adaptive import population as population
+from .fitting.adaptive import probe_adaptive as probe_adaptive
 from .fitting.adaptive import score_adaptive as score_adaptive
 from .fitting.crossval import cross_validate as cross_validate
 from .fitting.crossval import sweep as sweep

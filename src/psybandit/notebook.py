@@ -84,10 +84,13 @@ class Notebook(Outputs):
         """The table of that name in `psybandit.datasets`, or its simulated stand-in.
 
         Your own trials stand in for either paper's, with one `group` if they have none, and an estimated schedule
-        if they have none. The tables of people are still the papers'.
+        if they have none. The tables of people are still the papers', with IDs that cannot be taken for yours.
         """
-        if self._own is None or dataset.endswith("_people"):
+        if self._own is None:
             return getattr(cohorts if self.simulated else datasets, dataset)()
+        if dataset.endswith("_people"):
+            people = getattr(datasets, dataset)()
+            return people.assign(subject=f"{dataset} " + people["subject"])
         task = tasks.replay(self._own)
         trials = self._own.assign(**task.drop(columns=self._own.columns, errors="ignore"))
         return trials.assign(group=pd.Series(trials.get("group", "Everyone"), trials.index, "category"))

@@ -69,15 +69,16 @@ def dezfouli_fits(
     return fits
 
 
+def dezfouli_task(trials: pd.DataFrame, *, as_published: bool = False) -> pd.DataFrame:
+    """`as_published` gives the paper's participants, who have a `half`, one schedule in place of their own rates."""
+    return tasks.replay(trials, tasks.DEZFOULI_RATES if as_published and "half" in trials else None)
+
+
 def dezfouli_simulations(
     fits: dict[tuple[str, str], Agents], trials: pd.DataFrame, *, as_published: bool = False, seed: int = 0
 ) -> dict[str, pd.DataFrame]:
-    """Simulated trials by model name: each fit plays the blocks of every subject in its group.
-
-    `as_published` gives the paper's participants the authors' one schedule in place of their own reward rates.
-    """
-    rates = tasks.DEZFOULI_RATES if as_published and "half" in trials else None
-    by_group = dict(list(tasks.replay(trials, rates).groupby("group")))
+    """Simulated trials by model name: each fit plays the `dezfouli_task` of every subject in its group."""
+    by_group = dict(list(dezfouli_task(trials, as_published=as_published).groupby("group")))
     return {
         name: pd.concat(
             simulate(fits[name, group], task, seed=seed * len(by_group) + number)
@@ -102,7 +103,7 @@ def yan_measures(trials: pd.DataFrame, *, seed: int = 0, store: Store | None = N
     gain = predicted / (predicted + noises["stochasticity"][subject].to_numpy())
     parts = [
         behaviour.indices(trials),
-        fit_hmm(trials, as_published=True, store=store).parameters,
+        fit_hmm(trials, as_published=kalman.arms == 3, store=store).parameters,
         noises.assign(log_ratio=np.log(noises["volatility"] / noises["stochasticity"])),
         gain.groupby(subject).mean().rename("learning_rate"),
         behaviour.sequence_counts(trials),

@@ -1,6 +1,7 @@
 """What the notebook `your_data` needs: a private place for its results, and a safe way to speak of them."""
 
 import html
+import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -34,8 +35,19 @@ class Report(Outputs):
         """Show a table, and save it if it has a name."""
         shown = self.table(table, name) if name else table
         rows = pd.get_option("display.max_rows")
+        small = {
+            name: lambda p: "<0.001" if p < 0.001 else f"{p:.3f}" for name in shown if re.match(r"[pq](,|$)", str(name))
+        }
         display(
-            HTML(shown.to_html(index=not isinstance(table.index, pd.RangeIndex), na_rep="", max_rows=rows, border=0))
+            HTML(
+                shown.to_html(
+                    index=not isinstance(table.index, pd.RangeIndex),
+                    formatters=small,
+                    na_rep="",
+                    max_rows=rows,
+                    border=0,
+                )
+            )
         )
 
     def can(self, supported: object, otherwise: str) -> bool:

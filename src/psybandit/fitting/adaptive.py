@@ -1,5 +1,7 @@
 """Held-out scores for a cognitive model that learns each person's parameters as it goes, as a network can."""
 
+from collections.abc import Collection, Sequence
+
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
@@ -7,6 +9,7 @@ from scipy.special import logsumexp
 from ..agents import Agents
 from ..engine.execution import Engine
 from ..parallel import worker_count
+from ..simulation import probe
 from .fits import Fit
 
 POINTS_AT_ONCE = 2_000_000  # draws x people
@@ -30,6 +33,19 @@ def population(fit: Fit, subjects: pd.Index, draws: int = 1000, seed: int = 0) -
     points = centre[source] + np.einsum("kab,kb->ka", factor[source], rng.normal(size=(draws, theta.shape[1])))
     values = pd.DataFrame(fit.model.space(fit.arms).natural(points), columns=fit.theta.columns)
     return Agents(fit.model, values, "draw", fit.arms)
+
+
+def probe_adaptive(
+    agents: Agents, choices: str | Sequence[int], rewarded: Collection[int] = (), pays: tuple[float, float] = (0, 1)
+) -> pd.Series:
+    """By trial, the chance of a `probe`'s own choice. Each parameter set counts by how well it has done so far."""
+    rows = probe(agents, choices, rewarded, pays)
+    if not rows["forced"].all():
+        raise ValueError("Every choice of an adaptive probe must be given.")
+    chance = rows.filter(like="policy_").to_numpy()[np.arange(len(rows)), rows["choice"]]
+    so_far = logsumexp(np.log(chance + 1e-300).reshape(len(agents.parameters), -1).cumsum(axis=1), axis=0)
+    steps = np.diff(so_far, prepend=np.log(len(agents.parameters)))
+    return pd.Series(np.exp(steps), pd.RangeIndex(1, len(steps) + 1, name="trial"), name="chance")
 
 
 def score_adaptive(

@@ -12,11 +12,12 @@ from .names import key
 
 EMPTY = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "--", "[]"])
 NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?"
+REMARK = r"(?i)#\s|(?:(?:grand )?totals?|sum|mean|average):?$"
 GROUPED = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 
 
 class Cells:
-    """A table from `read_cells`, without its empty rows, its comments and any repeats of its header."""
+    """A table from `read_cells`, without its empty rows, its comments and totals, and any repeats of its header."""
 
     def __init__(self, table: pd.DataFrame, roles: dict[str, str], subject: str) -> None:
         for column in roles.values():
@@ -26,14 +27,13 @@ class Cells:
         self._texts: dict[str, tuple[np.ndarray, pd.Series]] = {}
         blank = np.all([self._each(name, lambda text: text == "") for name in roles.values()], axis=0)
         header = np.all([self._each(name, lambda text, n=name: text == n) for name in roles.values()], axis=0)
-        comment = self._each(table.columns[0], lambda text: text.str.match(r"#\s"))
-        if not (keep := ~(blank | header | comment)).any():
+        remark = np.any(
+            [self._each(name, lambda text: text.str.match(REMARK)) for name in (table.columns[0], subject)], axis=0
+        )
+        if not (keep := ~(blank | header | remark)).any():
             raise InputError("There are no rows below the header.")
-        self.keep(keep)
-
-    def keep(self, rows: np.ndarray) -> None:
-        if not rows.all():
-            self.table, self._texts = self.table[rows], {}
+        if not keep.all():
+            self.table, self._texts = table[keep], {}
 
     def ids(self) -> pd.Categorical:
         """Subjects' IDs, exactly as they are written."""
@@ -86,12 +86,16 @@ class Cells:
             raise InputError(f"Person {person!r}, {place}, column {column!r}: {value!r} {problem}{stop}{others}")
 
     def _refuse_thousands(self, column: str) -> None:
-        """1,250 beside 950, or 1.250 beside 950, could be a thousand times larger than it looks."""
+        """1,250 or 1.250 could be a thousand times larger than it looks, if the other numbers are written otherwise."""
         text = self._text(column)[1]
-        marked, whole = text[text.str.contains(r"\d[.,]\d")], _parse(text[text.str.fullmatch(r"[+-]?\d+")]).abs()
-        if len(marked) and marked.str.fullmatch(GROUPED).all() and (whole >= 100).any():
-            problem = "could hold a decimal mark or a thousands mark. Save the numbers without thousands marks"
-            self.refuse(self._each(column, lambda text: text.str.fullmatch(GROUPED)), column, problem)
+        numbers = text[text.str.fullmatch(NUMBER)]
+        for mark in ",.":
+            has_mark = numbers.str.contains(mark, regex=False)
+            marked, others = numbers[has_mark], numbers[~has_mark]
+            if len(marked) and len(others) and marked.str.fullmatch(GROUPED).all():
+                telling = marked.str.endswith("0").any() or others.str.contains(r",|\d{3}").any()
+                problem = "could hold a decimal mark or a thousands mark. Save the numbers without thousands marks"
+                self.refuse(np.isin(self._text(column)[0], marked.index) & (mark == "," or telling), column, problem)
 
     def _each(self, column: str, function: Callable[..., pd.Series]) -> np.ndarray:
         codes, text = self._text(column)

@@ -60,6 +60,8 @@ def read_cells(source: Source, names: Collection[str], ignore: Source | None = N
 def _read_file(path: Path, names: Collection[str]) -> pd.DataFrame:
     suffix = path.suffix.lower()
     _check_bytes(path.stat().st_size, MAX_WORKBOOK_BYTES if suffix in WORKBOOKS else MAX_BYTES, path.name)
+    if not path.stat().st_size:
+        raise InputError(f"{path.name} is empty.")
     reader = _parquet if suffix == ".parquet" else _workbook if suffix in WORKBOOKS else _text
     try:
         return _with_header(reader(path, names), path.name)

@@ -14,7 +14,7 @@ from .files import Source, read_cells
 from .outcomes import refuse_codes
 from .trials import listed, per_person, read_trials
 
-MOSTLY = 0.8  # the share of numbers above which a column's text is a mistake
+MOSTLY = 0.5  # the share of numbers above which a column's text is a mistake
 LISTED = 50  # IDs in one line of the report
 
 

@@ -1,0 +1,21 @@
+"""Every timing in docs/performance.md. Name parts to run only those: python benchmarks/run.py peers startup"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import timing
+
+PARTS = {
+    "peers": "against_peers.py",
+    "startup": "startup.py",
+    "functions": "functions.py",
+    "commands": "commands.py",
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"There is no part {unknown.pop()!r}. Choose from: {', '.join(PARTS)}.")
+    print(timing.processor(), flush=True)
+    for part in sys.argv[1:] or PARTS:
+        subprocess.run([sys.executable, Path(__file__).with_name(PARTS[part])], check=True)

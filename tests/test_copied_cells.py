@@ -1,0 +1,48 @@
+"""Every notebook's cells on a table that is unlike the papers': three arms, points, misses and other groups."""
+
+import re
+
+import nbclient
+import nbformat
+import numpy as np
+import pytest
+
+import psybandit as pb
+from psybandit.running.runner import select
+
+# A cell that joins the trials to a paper's own table of people has nothing to join a user's people to.
+NEEDS_THE_PAPERS_PEOPLE = "papers-people"
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    agents = pb.with_parameters(pb.models.RW1(perseveration=True), arms=3, learning_rate=0.4, beta=4, perseveration=1)
+    task = pb.tasks.stationary([(0.7, 0.4, 0.3), (0.3, 0.6, 0.4), (0.4, 0.3, 0.7)], subjects=24, trials=30)
+    trials, rng = pb.simulate(agents, task.assign(sd=0.25)), np.random.default_rng(0)
+    trials = trials.assign(
+        choice=trials["choice"].map(dict(enumerate("jkl"))).mask(rng.random(len(trials)) < 0.03),
+        reward=(100 * trials["reward"] - 50).round(),
+        group=np.where(trials["subject"] < "sim_13", "control", "patient"),
+    )
+    path = tmp_path_factory.mktemp("study") / "study.csv"
+    trials[["subject", "group", "block", "trial", "choice", "reward"]].to_csv(path, index=False)
+    return path
+
+
+@pytest.mark.whole_run
+@pytest.mark.published
+@pytest.mark.parametrize("path", select([])[:-1], ids=lambda path: path.stem)
+def test_the_cells_work_on_a_user_s_trials(path, study, tmp_path):
+    notebook = nbformat.read(path, 4)
+    parameters, load, *cells = (cell for cell in notebook.cells if cell.cell_type == "code")
+    parameters.source += f"\nimport psybandit as pb\ndata, out = pb.read_trials({str(study)!r}), {str(tmp_path)!r}"
+    load.source = re.sub(r"(?m)^(run = .*)$", r"\1\nrun.quick = True", load.source)
+    nbclient.NotebookClient(notebook, allow_errors=True, timeout=None).execute()
+    failures = [
+        f"{cell.source[:70]!r}: {output.ename}: {output.evalue[:200]}"
+        for cell in (load, *cells)
+        for output in cell.outputs
+        if output.output_type == "error" and NEEDS_THE_PAPERS_PEOPLE not in cell.metadata.get("tags", [])
+    ]
+    assert not failures, "\n".join(failures)
+    assert not (tmp_path / "claims").exists()
