@@ -10,9 +10,6 @@ import pytest
 import psybandit as pb
 from psybandit.running.runner import select
 
-# A cell that joins the trials to a paper's own table of people has nothing to join a user's people to.
-NEEDS_THE_PAPERS_PEOPLE = "papers-people"
-
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
@@ -24,25 +21,31 @@ def study(tmp_path_factory):
         reward=(100 * trials["reward"] - 50).round(),
         group=np.where(trials["subject"] < "sim_13", "control", "patient"),
     )
-    path = tmp_path_factory.mktemp("study") / "study.csv"
-    trials[["subject", "group", "block", "trial", "choice", "reward"]].to_csv(path, index=False)
-    return path
+    people = trials[["subject", "group"]].drop_duplicates().assign(sex=["F", "M"] * 12, scanner=rng.random(24) < 0.4)
+    people[["anxiety", "trait_anxiety", "apathy", "hdrs", "ymrs", "age"]] = rng.integers(40, size=(24, 6))
+    folder = tmp_path_factory.mktemp("study")
+    trials[["subject", "group", "block", "trial", "choice", "reward"]].to_csv(folder / "trials.csv", index=False)
+    people.to_csv(folder / "people.csv", index=False)
+    return folder
 
 
-@pytest.mark.whole_run
 @pytest.mark.published
 @pytest.mark.parametrize("path", select([])[:-1], ids=lambda path: path.stem)
-def test_the_cells_work_on_a_user_s_trials(path, study, tmp_path):
+def test_the_cells_work_on_a_user_s_trials(path, study, tmp_path, monkeypatch):
+    monkeypatch.setenv("PSYBANDIT_WORKERS", "1")
     notebook = nbformat.read(path, 4)
     parameters, load, *cells = (cell for cell in notebook.cells if cell.cell_type == "code")
-    parameters.source += f"\nimport psybandit as pb\ndata, out = pb.read_trials({str(study)!r}), {str(tmp_path)!r}"
+    parameters.source += f"""
+import pandas as pd, psybandit as pb
+data = pb.read_trials({str(study / "trials.csv")!r}), pd.read_csv({str(study / "people.csv")!r})
+out = {str(tmp_path)!r}"""
     load.source = re.sub(r"(?m)^(run = .*)$", r"\1\nrun.quick = True", load.source)
     nbclient.NotebookClient(notebook, allow_errors=True, timeout=None).execute()
     failures = [
         f"{cell.source[:70]!r}: {output.ename}: {output.evalue[:200]}"
         for cell in (load, *cells)
         for output in cell.outputs
-        if output.output_type == "error" and NEEDS_THE_PAPERS_PEOPLE not in cell.metadata.get("tags", [])
+        if output.output_type == "error"
     ]
     assert not failures, "\n".join(failures)
     assert not (tmp_path / "claims").exists()

@@ -1,7 +1,11 @@
+import subprocess
+import sys
+
 import numpy as np
 import oracles
 import pandas as pd
 import pytest
+import tensorflow as tf
 from examples import named, one_block, random_agents, random_trials
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -153,3 +157,30 @@ def test_the_scales_are_inverse_and_the_slope_is_the_derivative(theta):
     np.testing.assert_allclose(space.unconstrained(space.natural(theta)), theta, atol=1e-9)
     difference = (space.natural(theta + 1e-6) - space.natural(theta - 1e-6)) / 2e-6
     np.testing.assert_allclose(space.slope(theta), difference, rtol=1e-5)
+
+
+def test_keras_is_not_loaded_until_it_is_asked_for():
+    script = """
+import sys, psybandit as pb
+pb.models.QL()
+assert "keras" not in sys.modules
+from tensorflow.keras import layers
+import tensorflow as tf
+assert layers.Dense(2)(tf.ones((1, 3))).shape == (1, 2) and tf.keras.optimizers.Adam()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_second_fit_of_other_data_compiles_nothing(monkeypatch):
+    pb.fit(pb.models.QL(), random_trials(0, subjects=20, blocks=1, longest=100), by="subject", starts=2)
+    monkeypatch.setattr(tf, "function", None)
+    assert pb.fit(pb.models.QL(), random_trials(1, subjects=23, longest=50), by="subject", starts=2).converged.all()
+
+
+def test_one_very_long_block_pads_few_others():
+    sizes = np.r_[50_000, np.full(1000, 100)]
+    start = np.isin(np.arange(sizes.sum()), np.cumsum(sizes) - sizes)
+    chunks = list(packing.Lanes(start, np.cumsum(start) - 1, len(sizes)).chunks(np.arange(len(sizes)), shared=False))
+    laid = np.concatenate([chunk.trial.ravel() for chunk in chunks])
+    assert np.array_equal(np.sort(laid[laid != packing.PAD]), np.arange(sizes.sum()))
+    assert len(laid) < 2.5 * sizes.sum()

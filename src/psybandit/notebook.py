@@ -55,14 +55,21 @@ class Outputs:
 
 
 class Notebook(Outputs):
-    """`data` is "published", "simulated" or your own trials table, and `refit` is "none", "fits" or "all".
+    """`data` is "published", "simulated", your own trials table, or a pair of that and your table of people.
+    `refit` is "none", "fits" or "all".
 
     Results go to `out`, else to `PSYBANDIT_RESULTS`, else to the folder `results`. Your own data need an `out`.
     """
 
     def __init__(
-        self, name: str, *, data: str | pd.DataFrame = "published", out: str | None = None, refit: str = "none"
+        self,
+        name: str,
+        *,
+        data: str | pd.DataFrame | tuple[pd.DataFrame, pd.DataFrame] = "published",
+        out: str | None = None,
+        refit: str = "none",
     ) -> None:
+        data, self._people = data if isinstance(data, tuple) else (data, None)
         self._own: pd.DataFrame | None = data if isinstance(data, pd.DataFrame) else None
         kind = data if self._own is None else "own"
         if self._own is None and kind not in ("published", "simulated"):
@@ -84,10 +91,12 @@ class Notebook(Outputs):
         """The table of that name in `psybandit.datasets`, or its simulated stand-in.
 
         Your own trials stand in for either paper's, with one `group` if they have none, and an estimated schedule
-        if they have none. The tables of people are still the papers', with IDs that cannot be taken for yours.
+        if they have none. Without a table of your people, the papers' stand in, with IDs that cannot match yours.
         """
         if self._own is None:
             return getattr(cohorts if self.simulated else datasets, dataset)()
+        if dataset in ("dezfouli2019_people", "yan2025_followup_people") and self._people is not None:
+            return self._people.copy()
         if dataset.endswith("_people"):
             people = getattr(datasets, dataset)()
             return people.assign(subject=f"{dataset} " + people["subject"])

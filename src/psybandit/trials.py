@@ -67,6 +67,9 @@ def time_order(trials: pd.DataFrame) -> np.ndarray:
     else:
         block = trials.groupby(["subject", "block"], sort=False, observed=True).ngroup().to_numpy()
     keys = np.stack([_numbers(trials, "trial"), block, subject])
+    steps = np.diff(keys)
+    if ((steps[2] > 0) | ((steps[2] == 0) & ((steps[1] > 0) | ((steps[1] == 0) & (steps[0] > 0))))).all():
+        return np.arange(len(trials))
     order = np.lexsort(keys)
     repeated = np.zeros(len(trials), bool)
     repeated[order[1:]] = (np.diff(keys[:, order]) == 0).all(axis=0)
@@ -84,7 +87,8 @@ def encode(trials: pd.DataFrame, resets_at: str = "block", arms: int | None = No
     choice, reward = _numbers(trials, "choice"), _numbers(trials, "reward")
     missed = np.isnan(choice)
     limit = arms or MAX_ARMS
-    _refuse(trials, ~missed & ~np.isin(choice, range(limit)), "choice", f"is not an arm from 0 to {limit - 1}")
+    no_arm = (choice < 0) | (choice >= limit) | (choice > np.floor(choice))
+    _refuse(trials, no_arm, "choice", f"is not an arm from 0 to {limit - 1}")
     _refuse(trials, ~missed & ~np.isfinite(reward), "reward", "is not a finite number")
     subject, subjects = pd.factorize(trials["subject"].astype(str), sort=True)
     episode = pd.factorize(trials[resets_at if resets_at in trials else "block"])[0]
@@ -108,11 +112,12 @@ def encode(trials: pd.DataFrame, resets_at: str = "block", arms: int | None = No
 def subject_labels(trials: pd.DataFrame, by: str | None) -> pd.Series:
     """Each subject's value of the column `by`, in the order of `Sequences.subjects`. None pools everyone."""
     subject = trials["subject"].astype(str).rename("subject")
-    if by is None:
-        return pd.Series("all", subject.drop_duplicates().sort_values())
+    if by is None or by == "subject":
+        people = pd.Index(subject.unique(), name="subject").sort_values()
+        return pd.Series("all" if by is None else people, people)
     require(trials, by)
     _refuse(trials, trials[by].isna().to_numpy(), by, "is missing")
-    labels = (subject if by == "subject" else trials[by]).groupby(subject)
+    labels = trials[by].groupby(subject)
     varying = labels.nunique().loc[lambda count: count > 1]
     if len(varying):
         raise ValueError(f"Subject {varying.index[0]!r} has more than one value of {by!r}.")

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
+from ..backend import tf
 from ..models.base import Model
 from ..parallel import thread_map
 from ..trials import MISSED, Sequences
@@ -27,7 +27,7 @@ class Engine:
     def __init__(
         self, model: Model, data: Sequences, unit: np.ndarray, units: int | None = None, threads: int = 1
     ) -> None:
-        self.model, self.data, self.subject_unit, self.threads = model, data, unit, threads
+        self.model, self.data, self.threads = model, data, threads
         model.check_rewards(data.reward[data.choice != MISSED])
         self.kernels = kernels_for(model, data.arms)
         self.space = self.kernels.space
@@ -74,6 +74,18 @@ class Engine:
             owner = job[:1] if self.model.network else job
             np.add.at(gradient[point], owner, slopes[: len(owner)])
         return loss, gradient
+
+    def shared_losses(self, values: np.ndarray) -> np.ndarray:
+        """Every unit's negative log-likelihood (points, units) under each row of `values` (points, D)."""
+
+        def run(chunk: Chunk, tensors: tuple[tf.Tensor, ...], point: int) -> tuple[int, np.ndarray, np.ndarray]:
+            return point, chunk.job, self.kernels.loss(shared[point], *tensors).numpy()
+
+        shared, loss = [tf.constant(point[:, None]) for point in values], np.zeros((len(values), self.units))
+        calls = ((*batch, point) for batch in self.batches(np.arange(self.units)) for point in range(len(values)))
+        for point, job, by_lane in thread_map(run, calls, self.threads):
+            np.add.at(loss[point], job, by_lane[: len(job)])
+        return loss
 
     def forward(self, values: np.ndarray, states: bool = False) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Log probabilities (trials, arms) and, if asked, states (trials, ...), at `values` (units, D)."""

@@ -5,8 +5,8 @@ from collections import OrderedDict
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
+from ..backend import tf
 from ..models.base import Model, State, Values
 from .kernels import Kernels
 

@@ -4,8 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import tensorflow as tf
-
+from ..backend import tf
 from ..models.base import Model, State, Values
 
 Tensors = dict[str, tf.Tensor]
@@ -20,6 +19,7 @@ class Kernels:
     def __init__(self, model: Model, arms: int) -> None:
         self.model, self.arms, self.space = model, arms, model.space(arms)
         self.gradient = _compiled(self._gradient)
+        self.loss = _compiled(self._loss)
         self.forward = _compiled(self._forward)
         self.simulate = _compiled(self._simulate)
 
@@ -118,6 +118,20 @@ class Kernels:
         zeros = each(tf.zeros_like, (initial, (reward[0], p, initial)))
         _, _, (loss, d_p, d_initial) = tf.while_loop(lambda t, *_: t >= 0, retreat, (steps - 1, *zeros))
         return loss, outer.gradient((p, initial), values, (d_p, d_initial))
+
+    def _loss(
+        self, values: tf.Tensor, steps: tf.Tensor, start: tf.Tensor, choice: tf.Tensor, reward: tf.Tensor
+    ) -> tf.Tensor:
+        """Each lane's negative log-likelihood alone, in a third of the time that its gradient takes."""
+        p = self.named(values)
+        initial = self.initial(p, choice.shape[1])
+
+        def advance(t: tf.Tensor, state: State, loss: tf.Tensor) -> tuple[Any, ...]:
+            state = self.begin(p, start[t], initial, state)
+            after = self.learn(p, state, choice[t], reward[t])
+            return t + 1, after, loss - self.log_policy(p, self.scored(state, after), choice[t])
+
+        return tf.while_loop(lambda t, *_: t < steps, advance, (0, initial, tf.zeros_like(reward[0])))[2]
 
     def _forward(
         self,

@@ -14,6 +14,7 @@ import numpy as np
 WIDTH = 192  # lanes per compiled call: enough to hide each step's overhead, few enough to stay in cache
 NARROW = 32  # for a network with only a few blocks
 LENGTH = 256  # the length that lanes aim for, unless a block is longer or the data would not fill a chunk
+LONG, FEW = 2048, 4  # a few lanes that are longer than this get a narrow chunk, not a wide one full of padding
 PAD = -1
 
 
@@ -28,7 +29,7 @@ class Chunk:
         """`values` (trials, ...) as (capacity, width, ...). Padding takes the last entry."""
         steps, width = self.trial.shape
         laid = np.zeros((_capacity(steps), width, *values.shape[1:]), values.dtype)
-        np.take(values, self.trial, axis=0, out=laid[:steps], mode="wrap")
+        laid[:steps] = values[self.trial]
         return laid
 
 
@@ -40,11 +41,12 @@ class Lanes:
         first = np.flatnonzero(start)
         size = np.diff(first, append=len(start))
         by_unit = np.argsort(unit[first], kind="stable")
-        lane, self.count = np.zeros(len(first), int), np.zeros(units, int)
-        for u, blocks in enumerate(np.split(by_unit, np.searchsorted(unit[first][by_unit], range(1, units)))):
-            if len(blocks):
-                lane[blocks] = _pack(size[blocks], min(LENGTH, math.ceil(len(start) / WIDTH)))
-                self.count[u] = lane[blocks].max() + 1
+        lane, self.count = np.zeros(len(first), int), np.bincount(unit[first], minlength=units)
+        ends = np.cumsum(self.count)
+        for u in np.flatnonzero(self.count > 1):
+            blocks = by_unit[ends[u] - self.count[u] : ends[u]]
+            lane[blocks] = _pack(size[blocks], min(LENGTH, math.ceil(len(start) / WIDTH)))
+            self.count[u] = lane[blocks].max() + 1
         self.first = np.cumsum(self.count) - self.count  # each unit's first lane
         lane += self.first[unit[first]]
         self.length = np.bincount(lane, size).astype(int)
@@ -62,10 +64,14 @@ class Lanes:
             job = np.repeat(np.arange(len(units)), self.count[units])
             yield from self._cut(_ranges(self.first[units], self.count[units]), job, WIDTH)
 
-    def _cut(self, lane: np.ndarray, job: np.ndarray, width: int) -> Iterator[Chunk]:
+    def _cut(self, lane: np.ndarray, job: np.ndarray, widest: int) -> Iterator[Chunk]:
         order = np.argsort(-self.length[lane], kind="stable")  # so that a long lane pads only its own chunk
-        for at in range(0, len(order), width):
-            taken = order[at : at + width]
+        while len(order):
+            lengths, width = self.length[lane[order[:widest]]], widest
+            if lengths[0] > LONG:
+                alike = (2 * lengths >= lengths[0]).sum()
+                width = next(size for size in (FEW, NARROW, widest) if size >= alike)
+            taken, order = order[:width], order[width:]
             length, offset = (np.pad(a[lane[taken]], (0, width - len(taken))) for a in (self.length, self.offset))
             step = np.arange(length[0])[:, None]
             yield Chunk(self.trial[np.where(step < length, offset + step, -1)], job[taken])

@@ -1,5 +1,6 @@
 """Held-out scores for a cognitive model that learns each person's parameters as it goes, as a network can."""
 
+import math
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..agents import Agents
 from ..engine.execution import Engine
 from ..parallel import worker_count
 from ..simulation import probe
+from ..trials import encode
 from .fits import Fit
 
 POINTS_AT_ONCE = 2_000_000  # draws x people
@@ -62,15 +64,11 @@ def score_adaptive(
         raise ValueError("`folds` must be indexed by subject, and give everybody a fold.")
     for fold, held_out in trials.groupby(fold_of_trial.to_numpy()):
         values = population(fit, folds.index[folds != fold], draws, seed).parameters.to_numpy()
-        data = fit.engine(held_out)[0].data
-        people = len(data.subjects)
-        engine = Engine(fit.model, data, np.arange(people), threads=worker_count(workers))
-        batches, step = list(engine.batches(np.arange(people))), max(1, POINTS_AT_ONCE // people)
-        losses = [
-            engine.gradient(np.repeat(values[at : at + step, None], people, axis=1), batches)[0]
-            for at in range(0, draws, step)
-        ]
-        total = logsumexp(-np.nan_to_num(np.vstack(losses), nan=np.inf), axis=0) - np.log(draws)
+        data = encode(held_out, fit.model.resets_at, fit.arms)
+        engine = Engine(fit.model, data, np.arange(len(data.subjects)), threads=worker_count(workers))
+        batches = np.array_split(values, math.ceil(draws * engine.units / POINTS_AT_ONCE))
+        partial = [logsumexp(-np.nan_to_num(engine.shared_losses(batch), nan=np.inf), axis=0) for batch in batches]
+        total = logsumexp(partial, axis=0) - np.log(draws)
         parts.append(pd.DataFrame({"fold": fold, "trials": data.answered.astype(int), "total": total}, data.subjects))
     table = pd.concat(parts).sort_index().rename_axis("subject")
     return table.assign(nlp=-table["total"] / table["trials"].where(table["trials"] > 0)).drop(columns="total")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..agents import Agents
-from ..engine.execution import Engine, subject_scores
+from ..engine.execution import Engine
 from ..engine.identity import describe
 from ..flags import flag_text
 from ..models.base import Model
@@ -131,8 +131,10 @@ def fit_seeds(
 
 def log_likelihoods(engine: Engine, theta: np.ndarray) -> np.ndarray:
     """Each unit's log-likelihood, in float64."""
-    by_subject = subject_scores(engine.data, engine.forward(engine.space.natural(theta))[0])[0]
-    return np.bincount(engine.subject_unit, by_subject, engine.units)
+    total = np.zeros(engine.units)
+    for job, (chosen,) in engine.chosen(engine.space.natural(theta)[None]):
+        np.add.at(total, job, chosen.sum(axis=0))
+    return total
 
 
 def tidy_fit(

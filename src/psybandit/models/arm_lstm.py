@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import tensorflow as tf
 
+from ..backend import tf
 from .base import Minibatches, Model, State, Values
 from .lstm import step
 from .parameters import Parameter

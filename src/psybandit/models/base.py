@@ -7,8 +7,8 @@ from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
-import tensorflow as tf
 
+from ..backend import tf
 from .parameters import Parameter, Space
 
 Values = SimpleNamespace  # an attribute per parameter, of shape (*shape, lanes)

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import tensorflow as tf
 
+from ..backend import tf
 from .base import Model, State, Values
 from .parameters import Parameter
 

@@ -60,7 +60,7 @@ def within_person(levels: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     `difference` is the mean of second minus first, `p` is from Wilcoxon's signed-rank test, `r` is Pearson's, and
     `icc` is the intraclass correlation of absolute agreement, ICC(2,1).
     """
-    rows = {}
+    rows: dict[tuple[str, ...], dict[str, float]] = {}
     for first, second in itertools.combinations(levels, 2) if len(levels) <= 4 else itertools.pairwise(levels):
         for name in levels[first]:
             a, b = pd.concat([levels[first][name], levels[second][name]], axis=1).dropna().to_numpy(float).T

@@ -1,0 +1,20 @@
+"""TensorFlow, imported with as little as the engine needs."""
+
+import gc
+import sys
+
+# TensorFlow tries this import of Keras, which brings matplotlib and scikit-learn: seconds, and 0.2 GB in every worker.
+# A None in its place makes it skip that. Keras still loads, as usual, when anyone asks for it.
+_EAGER = "keras.src.optimizers"
+
+_collecting, _held_back = gc.isenabled(), sys.modules.setdefault(_EAGER, None) is None  # type: ignore[arg-type]
+gc.disable()  # the import makes a million objects and no garbage
+try:
+    import tensorflow as tf
+finally:
+    if _held_back:
+        del sys.modules[_EAGER]
+    if _collecting:
+        gc.enable()
+
+__all__ = ["tf"]
