@@ -1,5 +1,6 @@
 """A model on packed trials. NumPy arrays go in and come out; parameters are on their natural scale."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from ..parallel import thread_map
 from ..trials import MISSED, Sequences
 from .identity import kernels_for
 from .kernels import CUE, RESTART
-from .packing import PAD, Chunk, Lanes
+from .packing import PAD, WIDTH, Chunk, Lanes
 
 
 class Batch(NamedTuple):
@@ -77,15 +78,21 @@ class Engine:
 
     def shared_losses(self, values: np.ndarray) -> np.ndarray:
         """Every unit's negative log-likelihood (points, units) under each row of `values` (points, D)."""
+        copies = min(
+            len(values), math.ceil(4 * WIDTH / self.lanes.count.sum())
+        )  # a few people would not fill the lanes
+        padded = np.resize(values, (math.ceil(len(values) / copies), copies, values.shape[1]))
+        loss = np.zeros((len(padded), copies * self.units))
 
-        def run(chunk: Chunk, tensors: tuple[tf.Tensor, ...], point: int) -> tuple[int, np.ndarray, np.ndarray]:
-            return point, chunk.job, self.kernels.loss(shared[point], *tensors).numpy()
+        def run(chunk: Chunk, tensors: tuple[tf.Tensor, ...], turn: int) -> tuple[int, np.ndarray, np.ndarray]:
+            spread = self._spread(padded[turn], Chunk(chunk.trial, chunk.job // self.units))
+            return turn, chunk.job, self.kernels.loss(spread, *tensors).numpy()
 
-        shared, loss = [tf.constant(point[:, None]) for point in values], np.zeros((len(values), self.units))
-        calls = ((*batch, point) for batch in self.batches(np.arange(self.units)) for point in range(len(values)))
-        for point, job, by_lane in thread_map(run, calls, self.threads):
-            np.add.at(loss[point], job, by_lane[: len(job)])
-        return loss
+        batches = self.batches(np.tile(np.arange(self.units), copies))
+        calls = ((*batch, turn) for batch in batches for turn in range(len(padded)))
+        for turn, job, by_lane in thread_map(run, calls, self.threads):
+            np.add.at(loss[turn], job, by_lane[: len(job)])
+        return loss.reshape(-1, self.units)[: len(values)]
 
     def forward(self, values: np.ndarray, states: bool = False) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Log probabilities (trials, arms) and, if asked, states (trials, ...), at `values` (units, D)."""
