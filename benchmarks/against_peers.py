@@ -36,13 +36,13 @@ def peer(name, *arguments):
         yield call
 
 
-def race(title, ours, peers, rounds, warm_up=True):
+def race(title, ours, peers, rounds, warm_up=True, burst=1):
     """`peers` maps a name to a function of peers.py and its arguments. The first call, which compiles, is apart."""
     with contextlib.ExitStack() as stack:
         contenders = {"psybandit": lambda: timing.seconds(ours)}
         contenders |= {name: stack.enter_context(peer(*call)) for name, call in peers.items()}
         first = {name: call()[0] for name, call in contenders.items() if warm_up or name == "psybandit"}
-        times, results = timing.side_by_side(contenders, rounds)
+        times, results = timing.side_by_side(contenders, rounds, burst)
     if not warm_up:  # a slow peer runs once, and we run often enough to have a median
         times["psybandit"] = timing.side_by_side({"ours": contenders["psybandit"]}, 5)[0]["ours"]
     print(f"\n{title}")
@@ -65,7 +65,7 @@ def lstm():
         peers = {"Keras": ("keras_step", *inputs), "Keras, XLA": ("keras_step", *inputs, True)}
         peers |= {"PyTorch": ("torch_step", *inputs), "JAX": ("jax_step", *inputs)}
         title = f"LSTM training step, {cells} cells, {len(trials):,} trials"
-        ours, theirs = race(title, lambda steps=steps: next(steps)[1].item(), peers, rounds=30)
+        ours, theirs = race(title, lambda steps=steps: next(steps)[1].item(), peers, rounds=5, burst=6)
         np.testing.assert_allclose(list(theirs.values()), ours, rtol=1e-3, err_msg="The losses differ after 30 steps.")
 
 

@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import contextlib
+import itertools
 import os
 import platform
 import threading
@@ -51,16 +52,18 @@ def seconds_and_memory(function, interval=0.02):
         watcher.join()
 
 
-def side_by_side(contenders, rounds):
+def side_by_side(contenders, rounds, burst=1):
     """Each contender returns (seconds, result). They take turns, so that a busy moment slows them all.
 
     The result is each one's median seconds, and its last result.
     """
-    runs = [[function() for function in contenders.values()] for _ in range(rounds)]
-    medians = np.median([[time for time, _ in run] for run in runs], axis=0)
-    return dict(zip(contenders, medians, strict=True)), dict(
-        zip(contenders, (result for _, result in runs[-1]), strict=True)
-    )
+    times, results = {name: [] for name in contenders}, {}
+    for _, (name, function) in itertools.product(range(rounds), contenders.items()):
+        time.sleep(0.2)  # the last one's idle threads spin for a while, on the same core
+        for _ in range(burst):
+            taken, results[name] = function()
+            times[name].append(taken)
+    return {name: np.median(taken) for name, taken in times.items()}, results
 
 
 def processor():

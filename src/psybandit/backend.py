@@ -3,6 +3,8 @@
 import gc
 import sys
 
+import numpy as np
+
 # TensorFlow tries this import of Keras, which brings matplotlib and scikit-learn: seconds, and 0.2 GB in every worker.
 # A None in its place makes it skip that. Keras still loads, as usual, when anyone asks for it.
 _EAGER = "keras.src.optimizers"
@@ -16,5 +18,8 @@ finally:
         del sys.modules[_EAGER]
     if _collecting:
         gc.enable()
+
+# Once glibc has freed a block this large, it reuses smaller ones, so XLA's buffers are not paged in on every call.
+np.empty(31_000_000, np.uint8)
 
 __all__ = ["tf"]

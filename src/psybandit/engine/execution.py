@@ -72,8 +72,10 @@ class Engine:
         calls = ((point, *batch) for batch in batches for point in range(len(values)))
         for point, job, by_lane, slopes in thread_map(run, calls, self.threads):
             np.add.at(loss[point], job, by_lane[: len(job)])
-            owner = job[:1] if self.model.network else job
-            np.add.at(gradient[point], owner, slopes[: len(owner)])
+            if self.model.network:
+                gradient[point, job[0]] += slopes[0]
+            else:
+                np.add.at(gradient[point], job, slopes[: len(job)])
         return loss, gradient
 
     def shared_losses(self, values: np.ndarray) -> np.ndarray:

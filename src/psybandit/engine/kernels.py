@@ -1,5 +1,6 @@
 """The compiled loops over time. Parameters are (D, lanes), or (D, 1) if shared; data are (capacity, lanes)."""
 
+import itertools
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -203,7 +204,8 @@ def _where(lanes: tf.Tensor, new: State, state: State) -> State:
 def _scan(advance: Callable[..., tuple[State, Any]], state: State, steps: tf.Tensor, capacity: int) -> Any:
     """Stack what `advance` emits at each step. `steps` can vary without recompiling; `capacity` cannot."""
     example = advance(tf.constant(0), state)[1]
-    arrays = each(lambda x: tf.TensorArray(x.dtype, capacity, element_shape=x.shape), example)
+    sizes = itertools.count(capacity)  # XLA would make arrays of one size by copying the first, which is slower
+    arrays = each(lambda x: tf.TensorArray(x.dtype, next(sizes), element_shape=x.shape), example)
 
     def body(t: tf.Tensor, state: State, arrays: Any) -> tuple[Any, ...]:
         state, emitted = advance(t, state)

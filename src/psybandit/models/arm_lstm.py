@@ -69,7 +69,7 @@ class ArmLSTM(Model):
         won, won_elsewhere = 2 * choice * reward, 2 * (1 - choice) * reward
         signals = [2 * choice - 1, won, won_elsewhere, choice - previous, 1 - stayed, choice - policy, first, one]
         inputs = tf.reshape(tf.concat([tf.stack(signals), own, others], axis=0), (SIGNALS + 2 * self.cells, -1))
-        cell, output = step(tf.squeeze(p.gates, -1) @ inputs, tf.reshape(state["cell"], (self.cells, -1)))
+        cell, output = step(p.gates, inputs, tf.reshape(state["cell"], (self.cells, -1)))
         new = {"cell": tf.reshape(cell, own.shape), "output": tf.reshape(output, own.shape), "previous": choice}
         return new | (self._adapted(p, state, choice, policy) if self.adapt else {})
 

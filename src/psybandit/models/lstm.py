@@ -1,6 +1,6 @@
 """The recurrent network of Dezfouli et al. (2019), equations 1 to 5."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,7 +43,7 @@ class LSTM(Model):
 
     def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
         inputs = tf.concat([reward[None], choice, state["output"], tf.ones_like(reward)[None]], axis=0)
-        cell, output = step(tf.squeeze(p.gates, -1) @ inputs, state["cell"])
+        cell, output = step(p.gates, inputs, state["cell"])
         return {"cell": cell, "output": output}
 
     def start(self, rng: np.random.Generator, arms: int) -> np.ndarray:
@@ -55,11 +55,22 @@ class LSTM(Model):
         return np.r_[gates.ravel(), (0.01 * readout / np.linalg.norm(readout, axis=1, keepdims=True)).ravel()]
 
 
-def step(gates: tf.Tensor, cell: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The new cells and their outputs, from the inputs of the four gates."""
-    admit, candidate, keep, emit = tf.split(gates, 4)
+def step(gates: tf.Tensor, inputs: tf.Tensor, cell: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The new cells and their outputs, given the weights of the four gates."""
+    admit, candidate, keep, emit = tf.split(_product(tf.squeeze(gates, -1), inputs), 4)
     cell = _sigmoid(keep + 1) * cell + _sigmoid(admit) * tf.tanh(candidate)
     return cell, _sigmoid(emit) * tf.tanh(cell)
+
+
+@tf.custom_gradient
+def _product(weights: tf.Tensor, inputs: tf.Tensor) -> tuple[tf.Tensor, Callable[..., tuple[tf.Tensor, tf.Tensor]]]:
+    """`weights @ inputs`. Its gradient transposes by a gather: XLA is slow with a transposed left factor."""
+
+    def gradient(slope: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        places = np.arange(weights.shape.num_elements(), dtype=np.int32).reshape(weights.shape).T
+        return tf.matmul(slope, inputs, transpose_b=True), tf.gather(tf.reshape(weights, [-1]), places) @ slope
+
+    return weights @ inputs, gradient
 
 
 def _sigmoid(x: tf.Tensor) -> tf.Tensor:

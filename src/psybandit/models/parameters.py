@@ -43,6 +43,7 @@ class Space:
         self.size = len(self.low)
         self._both = np.isfinite(self.low) & np.isfinite(self.high)
         self._one = np.isfinite(self.low) ^ np.isfinite(self.high)
+        self._free = not (self._both | self._one).any()
         self._width = (self.high - self.low)[self._both]
         self._bound = np.where(np.isfinite(self.low), self.low, self.high)[self._one]
         self._side = np.where(np.isfinite(self.low), 1.0, -1.0)[self._one]
@@ -58,6 +59,8 @@ class Space:
 
     def natural(self, theta: np.ndarray) -> np.ndarray:
         values = np.array(theta, float)
+        if self._free:
+            return values
         values[..., self._both] = self.low[self._both] + self._width * expit(values[..., self._both])
         values[..., self._one] = self._bound + self._side * np.exp(values[..., self._one])
         return values
@@ -65,6 +68,8 @@ class Space:
     def slope(self, theta: np.ndarray) -> np.ndarray:
         """The derivative of `natural`."""
         slope = np.ones(theta.shape)
+        if self._free:
+            return slope
         slope[..., self._both] = self._width * expit(theta[..., self._both]) * expit(-theta[..., self._both])
         slope[..., self._one] = self._side * np.exp(theta[..., self._one])
         return slope
