@@ -24,6 +24,7 @@ from psybandit.trials import encode  # noqa: E402
 
 @contextlib.contextmanager
 def peer(name, *arguments):
+    """A function of peers.py in a process of its own."""
     command = [HERE.parent / ".venv-peers" / "bin" / "python", HERE / "peers.py"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=PEERS_ENVIRONMENT) as process:
         pickle.dump((name, arguments), process.stdin)
@@ -48,7 +49,7 @@ def race(title, ours, peers, rounds, warm_up=True, burst=1):
     print(f"\n{title}")
     for name, time in times.items():
         compiling = f"  (first call {first[name]:.1f} s)" if name in first else ""
-        print(f"  {name:12} {1000 * time:10.1f} ms {time / times['psybandit']:7.1f} x{compiling}", flush=True)
+        print(f"  {name:16} {1000 * time:10.1f} ms {time / times['psybandit']:7.1f} x{compiling}", flush=True)
     return results.pop("psybandit"), results
 
 
@@ -63,6 +64,7 @@ def lstm():
         steps = descend(Engine(model, data, np.zeros(len(data.subjects), int)), theta[None], model.adam)
         inputs = cells, theta, padded[:, :-1], padded[:, 1:, 1:]
         peers = {"Keras": ("keras_step", *inputs), "Keras, XLA": ("keras_step", *inputs, True)}
+        peers |= {"Keras, no oneDNN": ("keras_step", *inputs, False, False)}
         peers |= {"PyTorch": ("torch_step", *inputs), "JAX": ("jax_step", *inputs)}
         title = f"LSTM training step, {cells} cells, {len(trials):,} trials"
         ours, theirs = race(title, lambda steps=steps: next(steps)[1].item(), peers, rounds=5, burst=6)

@@ -20,7 +20,9 @@ def lstm_weights(theta, cells):
     return [np.ascontiguousarray(part, np.float32) for part in parts]
 
 
-def keras_step(cells, theta, inputs, chosen, jit_compile=False):
+def keras_step(cells, theta, inputs, chosen, jit_compile=False, onednn=True):
+    """TensorFlow uses oneDNN by default only on processors with AVX-512's later extensions."""
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = str(int(onednn))
     import keras
     import tensorflow as tf
 

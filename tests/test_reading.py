@@ -158,6 +158,10 @@ def test_a_damaged_file_is_refused(read, name):
         read(CLEAN, name=name)
 
 
+def test_a_label_that_looks_like_a_total_loses_no_rows():
+    assert len(pb.read_trials(table(subject=["Sum"] * 3 + ["b"] * 3))) == 6
+
+
 def test_named_columns_win_and_the_losers_are_kept():
     trials = pb.read_trials(table(key=["f", "j", "j"], euros=[5, 0, 5]), choice="KEY", reward="euros")
     assert trials[["choice", "reward", "choice (file)"]].to_numpy().tolist() == [[0, 1, 0], [1, 0, 1], [1, 1, 0]]

@@ -187,5 +187,5 @@ def _fit_units(
 ) -> Record:
     engine = Engine(model, data, unit, threads=threads)
     found = search(engine, origins, prior)
-    hessian = found.hessian.astype(np.float32)  # differences of gradients give no more digits than that
+    hessian = found.hessian.clip(-1e38, 1e38).astype(np.float32)  # differences of gradients have no more digits
     return found._asdict() | {"hessian": hessian, "log_likelihood": log_likelihoods(engine, found.theta)}

@@ -12,7 +12,7 @@ from .names import key
 
 EMPTY = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "--", "[]"])
 NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?"
-REMARK = r"(?i)#\s|(?:(?:grand )?totals?|sum|mean|average):?$"
+TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 GROUPED = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 
 
@@ -27,9 +27,13 @@ class Cells:
         self._texts: dict[str, tuple[np.ndarray, pd.Series]] = {}
         blank = np.all([self._each(name, lambda text: text == "") for name in roles.values()], axis=0)
         header = np.all([self._each(name, lambda text, n=name: text == n) for name in roles.values()], axis=0)
-        remark = np.any(
-            [self._each(name, lambda text: text.str.match(REMARK)) for name in (table.columns[0], subject)], axis=0
-        )
+        remark = self._each(table.columns[0], lambda text: text.str.match(r"#\s")).copy()
+        files = len(table.index.levels[0]) if "lacking" in table.attrs else 1
+        for name in (table.columns[0], subject):  # a word that labels more than one row of a file is no total
+            codes, text = self._text(name)
+            remark |= (text.str.casefold().str.rstrip(":").isin(TOTALS).to_numpy() & (np.bincount(codes) <= files))[
+                codes
+            ]
         if not (keep := ~(blank | header | remark)).any():
             raise InputError("There are no rows below the header.")
         if not keep.all():

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -52,8 +53,11 @@ def _run(template: Path, out: Path, parameters: Mapping[str, Any]) -> Path:
     if state.get("format", FORMAT) != FORMAT:
         raise RunError(f"{out} was written by a newer psybandit. Upgrade it, or choose another --out.")
     before, unfinished = _results(out), out / ".unfinished" / template.name
-    execute([Job(template, unfinished, parameters)], 1, {})
-    written = [name for name, time in _results(out).items() if before.get(name) != time]
+    try:
+        execute([Job(template, unfinished, parameters)], 1, {})
+    finally:  # what a failed run wrote is also for the next one to replace
+        written = [name for name, time in _results(out).items() if before.get(name) != time]
+        _replace(out / STATE, json.dumps(state | {"format": FORMAT, "files": sorted({*state["files"], *written})}))
     for stale in set(state["files"]) & set(before) - set(written):
         (out / stale).unlink()
 
@@ -64,7 +68,7 @@ def _run(template: Path, out: Path, parameters: Mapping[str, Any]) -> Path:
     _replace(out / "report.html", report_page(nbformat.read(unfinished, 4), sorted(written)))
     notebooks = state["notebooks"] | {name: _digest(unfinished)}
     unfinished.replace(out / name)
-    unfinished.parent.rmdir()
+    shutil.rmtree(unfinished.parent)
     _replace(out / STATE, json.dumps({"format": FORMAT, "notebooks": notebooks, "files": written}, indent=1))
     return out / "report.html"
 
