@@ -25,7 +25,8 @@ lint: $(READY)
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile --nbval -m "not whole_run" tests notebooks/[0-9]*.ipynb
+	$(BIN)/pytest -n 2 --dist loadfile --nbval -m "not whole_run and not copied" tests notebooks/[0-9]*.ipynb
+	$(BIN)/pytest -n 2 -m copied
 	$(BIN)/pytest -m whole_run
 
 lab: $(READY)

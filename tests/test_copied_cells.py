@@ -29,6 +29,7 @@ def study(tmp_path_factory):
     return folder
 
 
+@pytest.mark.copied
 @pytest.mark.published
 @pytest.mark.parametrize("path", select([])[:-1], ids=lambda path: path.stem)
 def test_the_cells_work_on_a_user_s_trials(path, study, tmp_path, monkeypatch):

@@ -84,7 +84,8 @@ def test_refitting_some_people_gives_their_stored_fits(trials, store):
     fresh = pb.fit(model, trials[trials["subject"].between("500", "520")], by="subject")
     stored = pb.fit(model, trials, by="subject", store=store)
     np.testing.assert_allclose(fresh.log_evidence, stored.log_evidence[fresh.log_evidence.index], atol=0.01)
-    assert stored.flags[stored.flags != ""].to_dict() == {"517": "never switches", "630": "never switches"}
+    unusual = stored.flags[stored.flags != "flat in volatility, stochasticity"]
+    assert unusual.to_dict() == dict.fromkeys(["517", "630"], "never switches; flat in volatility, stochasticity")
 
 
 def test_our_measures_are_the_authors(trials, store):
