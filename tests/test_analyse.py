@@ -103,8 +103,8 @@ def report(tmp_path, monkeypatch):
 
 @pytest.mark.whole_run
 def test_the_report_finds_a_known_model_and_a_planted_effect(report):
-    trials, scores = pb.cohorts.example_study(people=50, trials=160)
-    trials = trials.assign(visit=1 + (trials["trial"] > 80), choice=trials["choice"].mask(trials["trial"] == 1))
+    trials, scores = pb.cohorts.example_study(people=50, trials=160, sessions=2)
+    trials = trials.assign(choice=trials["choice"].mask(trials["trial"] == 1))
     odd = "<script>$\\x{ 7u</script>"
     asked = ["--covariates", "age", "--mediate", "anxiety", "learning_rate", "lose_shift"]
     page, table = report(trials, scores.rename(columns={"apathy": odd}), *asked)

@@ -61,12 +61,17 @@ def yan2025_people() -> pd.DataFrame:
     return people.assign(gender=(people["sex"] == "Male") + 1).join(measures, on="subject")
 
 
-def example_study(people: int = 60, trials: int = 150, effect: float = 0.6, seed: int = 0) -> tuple[pd.DataFrame, ...]:
-    """Trials and scores of Rescorla-Wagner agents that perseverate.
+def example_study(
+    people: int = 60, trials: int = 150, effect: float = 0.6, seed: int = 0, sessions: int = 1
+) -> tuple[pd.DataFrame, ...]:
+    """Trials and scores of Rescorla-Wagner agents that perseverate. `trials` are shared out among the `sessions`.
 
     `anxiety` correlates `effect` with the logit of the learning rate. `apathy`, `age` and the groups mean nothing.
     """
     rng, task = np.random.default_rng([seed, 2]), tasks.restless(subjects=people, trials=trials, seed=seed)
+    if sessions > 1:
+        session = 1 + (task["trial"] - 1) * sessions // trials
+        task = task.assign(block=session, session=session)
     rate, beta, sticky, *noise = (pd.Series(z, tasks.subject_names(people)) for z in rng.normal(size=(6, people)))
     values = {"learning_rate": expit(rate), "beta": np.exp(1.5 + 0.3 * beta), "perseveration": 1 + 0.4 * sticky}
     agents = with_parameters(models.RW1(perseveration=True), arms=3, **values)
