@@ -72,18 +72,14 @@ def calls(trials, file):
 
 
 def one_size(size):
-    """The functions are first called on a few people, so that importing and compiling are not timed."""
+    """Each function is called twice. Only the first call imports and compiles."""
     timing.one_core()
-    trials = study(size)
     with tempfile.TemporaryDirectory() as folder:
-        for call in calls(
-            trials[trials["subject"].isin(trials["subject"].unique()[:20])], Path(folder, "a.csv")
-        ).values():
-            call()
         rows = {
-            name: timing.seconds_and_memory(call, 0.1) for name, call in calls(trials, Path(folder, "b.csv")).items()
+            name: (timing.seconds(call)[0], *timing.seconds_and_memory(call, 0.1)[:2])
+            for name, call in calls(study(size), Path(folder, "trials.csv")).items()
         }
-    print(pd.DataFrame(rows, ["seconds", "peak", "before"]).T.to_csv())
+    print(pd.DataFrame(rows, ["first", "seconds", "peak"]).T.to_csv())
 
 
 if __name__ == "__main__" and len(sys.argv) > 1:
@@ -94,4 +90,8 @@ elif __name__ == "__main__":
     seconds = table.xs("seconds", axis=1, level=1)
     print("\nSeconds on one core, and the worse growth for ten times the data")
     print(seconds.assign(growth=seconds.iloc[:, 2:].max(axis=1) / seconds["published"]).round(2).to_string())
+    print(
+        "First calls take longer by:",
+        (table["published", "first"] - seconds["published"]).nlargest(3).round(1).to_dict(),
+    )
     print("Peak memory, GB:", table.xs("peak", axis=1, level=1).max().round(2).to_dict())

@@ -1,6 +1,7 @@
 """What each arm would have paid, estimated from what the chosen ones did."""
 
 import itertools
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -22,31 +23,41 @@ def estimate_schedule(trials: pd.DataFrame) -> pd.DataFrame:
     answered = np.flatnonzero(data.choice != MISSED)
     if not len(answered) or data.reward.min() < 0 or data.reward.max() > 1:
         raise ValueError("A schedule needs answered trials with rewards from 0 to 1, as read_trials gives.")
-    reward, mean, arm = data.reward[answered], data.reward[answered].mean(), data.choice[answered]
+    mean, trials_of = data.reward[answered].mean(), [np.flatnonzero(data.choice == k) for k in range(data.arms)]
 
-    def nearby(memory: float, k: int) -> tuple[np.ndarray, np.ndarray]:
-        chosen = (data.choice == k).astype(float)
-        return _around(chosen * data.reward, data.start, memory), _around(chosen, data.start, memory)
+    def nearby(memory: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each arm, the weighted sum of its rewards around each trial, and the sum of the weights."""
+        around = _around(data.start, memory)
+        for chosen in (1.0 * (data.choice == k) for k in range(data.arms)):
+            yield around(chosen * data.reward), around(chosen)
 
     errors = dict.fromkeys(itertools.product(MEMORIES, SHRINKAGES), 0.0)
-    for memory, k in itertools.product(MEMORIES, range(data.arms)):
-        (total, weight), own = (x[answered[arm == k]] for x in nearby(memory, k)), reward[arm == k]
-        for prior in SHRINKAGES:
-            errors[memory, prior] += ((own - (total - own + prior * mean) / (weight - 1 + prior)) ** 2).sum()
+    for memory in MEMORIES:
+        for at, sums in zip(trials_of, nearby(memory), strict=True):
+            total, weight, own = (values[at] for values in (*sums, data.reward))
+            for prior in SHRINKAGES:
+                errors[memory, prior] += ((own - (total - own + prior * mean) / (weight - 1 + prior)) ** 2).sum()
     memory, prior = min(errors, key=errors.__getitem__)
     back, columns = np.argsort(data.row), {}
-    for k in range(data.arms):
-        total, weight = nearby(memory, k)
+    for k, (total, weight) in enumerate(nearby(memory)):
         columns[f"p_{k}"] = ((total + prior * mean) / (weight + prior)).clip(0, 1)[back]
     return trials.assign(**columns)
 
 
-def _around(values: np.ndarray, start: np.ndarray, memory: float) -> np.ndarray:
-    """Each trial's sum over its block of `values` times `memory` to the power of the distance."""
+def _around(start: np.ndarray, memory: float) -> Callable[[np.ndarray], np.ndarray]:
+    """A function for each trial's sum, over its block, of values times `memory` to the power of the distance."""
 
-    def so_far(values: np.ndarray, start: np.ndarray) -> np.ndarray:
-        running, trial = lfilter([1], [1, -memory], values), np.arange(len(values))
+    def so_far(start: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        trial = np.arange(len(start))
         first = np.maximum.accumulate(trial * start)
-        return running - memory ** (trial - first + 1) * np.r_[0, running][first]
+        powers = memory ** np.arange(1, (trial - first).max() + 2)
+        left = np.where(powers > 1e-17, powers, 0)[trial - first]  # of the sum that the last block ended with
 
-    return so_far(values, start) + so_far(values[::-1], np.r_[True, start[:0:-1]])[::-1] - values
+        def sums(values: np.ndarray) -> np.ndarray:
+            running = lfilter([1], [1, -memory], values + 1e-30)  # which keeps it from slow, denormal numbers
+            return running - left * np.r_[0, running][first]
+
+        return sums
+
+    forward, backward = so_far(start), so_far(np.r_[True, start[:0:-1]])
+    return lambda values: forward(values) + backward(values[::-1])[::-1] - values

@@ -11,7 +11,8 @@ from .inference import TINY, Choices, smooth
 CYCLES = 300
 TOLERANCE = 1e-6  # nats gained by one iteration
 EDGE = 1e-9  # probabilities stay this far from 0 and 1
-CELLS = 120_000  # trials x lanes in one pass
+LANES = 400  # in one pass: enough to outweigh the cost of each trial's NumPy calls
+CELLS = 120_000, 4_000_000  # but trials x lanes stays within these, for the cache and for memory
 
 
 class Estimate(NamedTuple):
@@ -30,8 +31,9 @@ def baum_welch(choices: Choices, origins: np.ndarray) -> Estimate:
     person = np.repeat(np.arange(people), restarts)
     point, score = np.tile(logit(origins), (people, 1)), np.full(len(person), -np.inf)
     active, converged, reach = np.arange(len(person)), np.zeros(len(person), bool), np.ones(len(person))
+    cells = np.clip(LANES * len(choices.arm), *CELLS)
     for _ in progress(range(CYCLES), "Baum-Welch"):
-        for lanes in np.array_split(active, 1 + len(active) * len(choices.arm) // CELLS):
+        for lanes in np.array_split(active, min(len(active), 1 + len(active) * len(choices.arm) // cells)):
             some, start = choices.lanes(person[lanes]), point[lanes]
             before, once = _update(some, start)
             after, twice = _update(some, once)

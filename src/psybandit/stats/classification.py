@@ -53,12 +53,13 @@ def _ridge(x: np.ndarray, targets: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Labels (permutations, new people), from centred `x` and one-hot `targets` (permutations, people, labels)."""
     u, s, vt = np.linalg.svd(x, full_matrices=False)
     share = targets.mean(axis=1, keepdims=True)
-    centred = targets - share
+    centred = (targets - share).swapaxes(0, 1).reshape(len(x), -1)
     projected, errors = u.T @ centred, []
     for penalty in PENALTIES:
         kept = s**2 / (s**2 + penalty)
         leverage = 1 / len(x) + u**2 @ kept
-        errors.append((((centred - (u * kept) @ projected) / (1 - leverage)[:, None]) ** 2).sum(axis=(1, 2)))
+        residual = centred - (u * kept) @ projected
+        errors.append(((1 - leverage) ** -2 @ (residual * residual)).reshape(len(targets), -1).sum(axis=1))
     weights = s / (s**2 + PENALTIES[np.argmin(errors, axis=0), None])
-    excess = new @ vt.T @ (weights[:, :, None] * projected)
+    excess = new @ vt.T @ (weights[:, :, None] * projected.reshape(len(s), len(targets), -1).swapaxes(0, 1))
     return np.where(share > 0, excess / np.maximum(share, 1e-12), -np.inf).argmax(axis=2)
