@@ -76,3 +76,12 @@ def test_it_learns_and_simulates_as_it_predicts():
     assert pb.score(fit, unseen)["log_likelihood"].sum() > 1.15 * truth
     played = pb.simulate(fit, pb.tasks.replay(unseen), greedy=True)
     pd.testing.assert_series_equal(pb.predict(fit, played).idxmax(axis=1), played["choice"], check_names=False)
+
+
+def test_a_simulation_carries_the_state_across_blocks_as_a_prediction_does():
+    class Alternates(pb.models.QLP):
+        resets_at = "subject"
+
+    agents = pb.with_parameters(Alternates(), learning_rate=0.1, beta=0, perseveration=-1)
+    played = pb.simulate(agents, pb.tasks.stationary([(0, 0)] * 2, trials=3), greedy=True)
+    assert played["choice"].tolist() == [0, 1, 0, 1, 0, 1]

@@ -15,15 +15,16 @@ KEYS = {"R": 0, "L": 1, "?": None}
 def simulate(fit: Agents, task: pd.DataFrame, *, seed: int = 0, greedy: bool = False) -> pd.DataFrame:
     """Play a task from `psybandit.tasks`, and return it as a trials table with a column `simulated`.
 
-    Every block starts afresh. Trials with an arm in the optional column `forced` take that arm. With `greedy`,
-    the others take the most probable arm, or the lowest of those that tie.
+    Every block starts afresh, unless the model resets only at a new subject. Trials with an arm in the optional
+    column `forced` take that arm. With `greedy`, the others take the most probable arm, or the lowest that ties.
     """
     fit.model.require_predictive()
     rates = reward_rates(task)
     fit.model.check_rewards(np.array([0, 1]))
     if rates.shape[1] != fit.arms:
         raise ValueError(f"The task has {rates.shape[1]} arms and the model has {fit.arms}.")
-    engine, values = fit.engine(task.assign(choice=task.get("forced", np.nan), reward=0.0), resets_at="block")
+    resets_at = "subject" if fit.model.resets_at == "subject" else "block"
+    engine, values = fit.engine(task.assign(choice=task.get("forced", np.nan), reward=0.0), resets_at)
     rng, row = np.random.default_rng(seed), engine.data.row
     if "sd" in task:
         payoff = rng.normal(rates[row], task["sd"].to_numpy(float)[row, None]).clip(0, 1)
