@@ -5,12 +5,12 @@ import sys
 
 import numpy as np
 
-# TensorFlow tries this import of Keras, which brings matplotlib and scikit-learn: seconds, and 0.2 GB in every worker.
+# TensorFlow tries this import of Keras, which brings matplotlib and scikit-learn: seconds, and 0.1 GB in every worker.
 # A None in its place makes it skip that. Keras still loads, as usual, when anyone asks for it.
 _EAGER = "keras.src.optimizers"
 
 _collecting, _held_back = gc.isenabled(), sys.modules.setdefault(_EAGER, None) is None  # type: ignore[arg-type]
-gc.disable()  # the import makes a million objects and no garbage
+gc.disable()  # collecting during so large an import only slows it
 try:
     import tensorflow as tf
 finally:

@@ -27,7 +27,7 @@ def dezfouli_model(name: str, group: str, *, quick: bool = False) -> Model:
     cells, iterations = DEZFOULI_NETWORKS.get(group, DEZFOULI_NETWORKS["Healthy"])
     return {
         "RNN": models.LSTM(5, 60) if quick else models.LSTM(cells, iterations),
-        "LIN": models.LIN(2 if quick else 18, as_published=True),
+        "LIN": dezfouli_baselines(quick=quick)["LIN"],
         "GQL": models.GQL(2),
         "GQL10": models.GQL(10, as_published=True, iterations=60 if quick else 1000),
         "QLP": models.QLP(),

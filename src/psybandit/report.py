@@ -9,7 +9,7 @@ import pandas as pd
 from IPython.display import HTML, display
 
 from .notebook import Outputs, default_folder
-from .spreadsheets import write_workbook
+from .spreadsheets import unlabelled, write_workbook
 from .store import Store
 
 
@@ -41,7 +41,7 @@ class Report(Outputs):
         display(
             HTML(
                 shown.to_html(
-                    index=not isinstance(table.index, pd.RangeIndex),
+                    index=not unlabelled(table),
                     formatters=small,
                     na_rep="",
                     max_rows=rows,

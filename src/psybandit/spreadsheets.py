@@ -10,13 +10,13 @@ FORMULA = re.compile(r"(?![+-]?[\d.]+$)\s*[=+\-@]")
 
 def write_csv(table: pd.DataFrame, path: Path, digits: int = 6) -> None:
     """An apostrophe goes before any text that a spreadsheet would run. A labelled index is written too."""
-    safe = table.rename(index=None if _unlabelled(table) else _inert, columns=_inert)
+    safe = table.rename(index=None if unlabelled(table) else _inert, columns=_inert)
     safe = safe.rename_axis(index=_inert, columns=_inert)
     for at, dtype in enumerate(safe.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
             codes, values = pd.factorize(safe.iloc[:, at].astype(object))
             safe.isetitem(at, pd.Series([*map(_inert, values), None], dtype=object).to_numpy()[codes])
-    safe.to_csv(path, index=not _unlabelled(table), float_format=f"%.{digits}g")
+    safe.to_csv(path, index=not unlabelled(table), float_format=f"%.{digits}g")
 
 
 def write_workbook(table: pd.DataFrame, path: Path) -> None:
@@ -25,10 +25,10 @@ def write_workbook(table: pd.DataFrame, path: Path) -> None:
     with pd.ExcelWriter(path, engine="xlsxwriter", engine_kwargs={"options": options}) as writer:
         sheet = writer.book.add_worksheet("Sheet1")
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else None)
-        table.to_excel(writer, index=not _unlabelled(table), freeze_panes=(1, 1))
+        table.to_excel(writer, index=not unlabelled(table), freeze_panes=(1, 1))
 
 
-def _unlabelled(table: pd.DataFrame) -> bool:
+def unlabelled(table: pd.DataFrame) -> bool:
     return isinstance(table.index, pd.RangeIndex)
 
 

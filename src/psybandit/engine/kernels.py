@@ -123,7 +123,7 @@ class Kernels:
     def _loss(
         self, values: tf.Tensor, steps: tf.Tensor, start: tf.Tensor, choice: tf.Tensor, reward: tf.Tensor
     ) -> tf.Tensor:
-        """Each lane's negative log-likelihood alone, in a third of the time that its gradient takes."""
+        """Each lane's negative log-likelihood alone, with no backward pass."""
         p = self.named(values)
         initial = self.initial(p, choice.shape[1])
 

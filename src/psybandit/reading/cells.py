@@ -86,8 +86,7 @@ class Cells:
             row, others = self.table.index[at], f" ({bad.sum():,} rows are like this.)" if bad.sum() > 1 else ""
             place = f"row {row[1]} of {row[0]}" if isinstance(row, tuple) else f"row {row}"
             person, value = (_spelling(self.table[name].iloc[at]) for name in (self.subject, column))
-            stop = "" if problem.endswith((".", "?")) else "."
-            raise InputError(f"Person {person!r}, {place}, column {column!r}: {value!r} {problem}{stop}{others}")
+            raise InputError(f"Person {person!r}, {place}, column {column!r}: {value!r} {problem}.{others}")
 
     def _refuse_thousands(self, column: str) -> None:
         """1,250 or 1.250 could be a thousand times larger than it looks, if the other numbers are written otherwise."""
