@@ -7,8 +7,9 @@ import tensorflow as tf
 from examples import named, random_agents, random_trials
 
 import psybandit as pb
+from psybandit.engine.packing import NARROW, WIDTH
 
-CELLS = 4
+CELLS = 7  # enough for a product of more than one pass
 TO_KERAS = np.arange(4 * CELLS).reshape(4, CELLS)[[0, 2, 1, 3]].ravel()  # Keras has the forget gate second
 FORGET = np.repeat([0, 1, 0, 0], CELLS)
 
@@ -41,12 +42,14 @@ def keras_pass(network, trials, arms):
     return np.exp(log_policy), float(loss), tape.gradient(loss, network.trainable_variables)
 
 
-@pytest.mark.parametrize("arms", [2, 3])
-def test_outputs_and_gradients_agree_with_keras(arms):
-    trials, agents = random_trials(blocks=8, arms=arms), random_agents(pb.models.LSTM(CELLS), arms)
+@pytest.mark.parametrize(("arms", "blocks", "lanes"), [(2, 8, NARROW), (3, 8, NARROW), (2, 90, WIDTH), (3, 90, WIDTH)])
+def test_outputs_and_gradients_agree_with_keras(arms, blocks, lanes):
+    """Wide chunks write out their matrix products, and narrow ones leave them to the library."""
+    trials, agents = random_trials(blocks=blocks, arms=arms), random_agents(pb.models.LSTM(CELLS), arms)
     policy, loss, gradients = keras_pass(keras_network(named(agents), arms), trials, arms)
     np.testing.assert_allclose(pb.predict(agents, trials), policy, atol=1e-7)
     engine, values = agents.engine(trials)
+    assert next(engine.batches(np.array([0]))).chunk.trial.shape[1] == lanes
     for dtype, tolerance in [(np.float64, 1e-5), (np.float32, 1e-3)]:
         ours, gradient = engine.gradient(values[None], engine.batches(np.array([0]), dtype))
         assert ours.item() == pytest.approx(loss, rel=tolerance / 100)

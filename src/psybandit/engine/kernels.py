@@ -7,6 +7,7 @@ from typing import Any
 
 from ..backend import tf
 from ..models.base import Model, State, Values
+from .packing import WIDTH
 
 Tensors = dict[str, tf.Tensor]
 RESTART, CUE = 1, 2
@@ -95,6 +96,8 @@ class Kernels:
             outer.watch(values)
             p = self.named(values)
             initial = self.initial(p, lanes)
+            if self.model.copies > 1 and lanes == WIDTH:
+                p = each(lambda x: tf.repeat(x, self.model.copies, axis=-1), p)
 
         def advance(t: tf.Tensor, state: State) -> tuple[State, State]:
             return self.learn(p, self.begin(p, start[t], initial, state), choice[t], reward[t], misses), state

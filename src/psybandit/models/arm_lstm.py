@@ -9,6 +9,7 @@ from ..backend import tf
 from .base import Minibatches, Model, State, Values
 from .lstm import step
 from .parameters import Parameter
+from .products import product
 
 SIGNALS = 8  # what a copy is told about a trial, with the bias
 
@@ -69,7 +70,7 @@ class ArmLSTM(Model):
         won, won_elsewhere = 2 * choice * reward, 2 * (1 - choice) * reward
         signals = [2 * choice - 1, won, won_elsewhere, choice - previous, 1 - stayed, choice - policy, first, one]
         inputs = tf.reshape(tf.concat([tf.stack(signals), own, others], axis=0), (SIGNALS + 2 * self.cells, -1))
-        cell, output = step(p.gates, inputs, tf.reshape(state["cell"], (self.cells, -1)))
+        cell, output = step(product(p.gates, inputs), tf.reshape(state["cell"], (self.cells, -1)))
         new = {"cell": tf.reshape(cell, own.shape), "output": tf.reshape(output, own.shape), "previous": choice}
         return new | (self._adapted(p, state, choice, policy) if self.adapt else {})
 

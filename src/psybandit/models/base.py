@@ -79,6 +79,11 @@ class Model(ABC):
         """An amount added to every probability before its logarithm is taken."""
         return 0.0
 
+    @property
+    def copies(self) -> int:
+        """How many equal copies of a network's weights `products.product` should get while a gradient is taken."""
+        return 1
+
     def check_rewards(self, rewards: np.ndarray) -> None:  # noqa: B027
         """Raise a ValueError if the model would misread these rewards."""
 

@@ -1,13 +1,14 @@
 """The recurrent network of Dezfouli et al. (2019), equations 1 to 5."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..backend import tf
+from ..backend import gradient_barrier, tf
 from .base import Adam, Model, State, Values
 from .parameters import Parameter
+from .products import product
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ class LSTM(Model):
     def adam(self) -> Adam:
         return Adam(self.iterations, step_size=0.01, clip=50.0)
 
+    @property
+    def copies(self) -> int:
+        """A vector register's worth, at sizes where that beats the library. A subclass may not expect copies."""
+        return 16 if type(self) is LSTM and self.cells <= 24 else 1
+
     def parameters_for(self, arms: int) -> Mapping[str, Parameter]:
         return {
             "gates": Parameter(shape=(4 * self.cells, 1 + arms + self.cells + 1)),
@@ -39,11 +45,11 @@ class LSTM(Model):
         return self.update(p, {"cell": zero, "output": zero}, tf.zeros((arms, 1), zero.dtype), zero[0])
 
     def logits(self, p: Values, state: State) -> tf.Tensor:
-        return tf.squeeze(p.readout, -1) @ state["output"]
+        return product(p.readout, state["output"])
 
     def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
-        inputs = tf.concat([reward[None], choice, state["output"], tf.ones_like(reward)[None]], axis=0)
-        cell, output = step(p.gates, inputs, state["cell"])
+        gates = product(p.gates, reward[None], choice, state["output"], tf.ones_like(reward)[None])
+        cell, output = step(gates, state["cell"])
         return {"cell": cell, "output": output}
 
     def start(self, rng: np.random.Generator, arms: int) -> np.ndarray:
@@ -55,22 +61,11 @@ class LSTM(Model):
         return np.r_[gates.ravel(), (0.01 * readout / np.linalg.norm(readout, axis=1, keepdims=True)).ravel()]
 
 
-def step(gates: tf.Tensor, inputs: tf.Tensor, cell: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The new cells and their outputs, given the weights of the four gates."""
-    admit, candidate, keep, emit = tf.split(_product(tf.squeeze(gates, -1), inputs), 4)
-    cell = _sigmoid(keep + 1) * cell + _sigmoid(admit) * tf.tanh(candidate)
+def step(gates: tf.Tensor, cell: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The new cells and their outputs, given the summed inputs of the four gates."""
+    admit, candidate, keep, emit = tf.split(gates, 4)
+    cell = gradient_barrier(_sigmoid(keep + 1) * cell + _sigmoid(admit) * tf.tanh(candidate))
     return cell, _sigmoid(emit) * tf.tanh(cell)
-
-
-@tf.custom_gradient
-def _product(weights: tf.Tensor, inputs: tf.Tensor) -> tuple[tf.Tensor, Callable[..., tuple[tf.Tensor, tf.Tensor]]]:
-    """`weights @ inputs`. Its gradient transposes by a gather: XLA is slow with a transposed left factor."""
-
-    def gradient(slope: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        places = np.arange(weights.shape.num_elements(), dtype=np.int32).reshape(weights.shape).T
-        return tf.matmul(slope, inputs, transpose_b=True), tf.gather(tf.reshape(weights, [-1]), places) @ slope
-
-    return weights @ inputs, gradient
 
 
 def _sigmoid(x: tf.Tensor) -> tf.Tensor:

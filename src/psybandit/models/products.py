@@ -1,0 +1,80 @@
+"""A network's weights times its inputs, with the gradient, in the forms that XLA runs fastest."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..backend import barrier, tf
+
+TERMS = 24  # in one pass; more would not fit in the processor's registers
+SUMS = 3
+WithGradient = tuple[tf.Tensor, Callable[[tf.Tensor], list[tf.Tensor]]]
+
+
+def product(weights: tf.Tensor, *inputs: tf.Tensor) -> tf.Tensor:
+    """`weights` (rows, columns, copies) times the stacked `inputs` (columns, lanes). The copies are all equal."""
+    return (_by_library if weights.shape[-1] == 1 else _by_terms)(weights, *inputs)
+
+
+@tf.custom_gradient
+def _by_library(weights: tf.Tensor, *inputs: tf.Tensor) -> WithGradient:
+    stacked = tf.concat(inputs, axis=0)
+
+    def gradient(slope: tf.Tensor) -> list[tf.Tensor]:
+        by_input = [part @ slope for part in _transposed(weights, inputs)]
+        return [tf.matmul(slope, stacked, transpose_b=True)[..., None], *by_input]
+
+    return tf.squeeze(weights, -1) @ stacked, gradient
+
+
+@tf.custom_gradient
+def _by_terms(weights: tf.Tensor, *inputs: tf.Tensor) -> WithGradient:
+    """Sums written out, since XLA compiles a loop as one function only if it calls no library.
+
+    Each copy collects the gradient of every `copies`-th lane, so nothing is summed across a vector register.
+    """
+    stacked = barrier(tf.concat(inputs, axis=0))
+    groups = stacked.shape[1] // weights.shape[-1]
+
+    def gradient(slope: tf.Tensor) -> list[tf.Tensor]:
+        slope = barrier(slope)
+        pairs = zip(tf.split(slope, groups, axis=1), tf.split(stacked, groups, axis=1), strict=True)
+        by_input = [_terms(part, slope) for part in _transposed(weights, inputs)]
+        return [_total([a[:, None] * b for a, b in pairs]), *by_input]
+
+    return _terms(_gathered(weights, _places(weights)), stacked), gradient
+
+
+def _terms(matrix: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+    """`matrix @ x`, as a sum of columns times rows."""
+    count = x.shape[0]
+    columns, rows = tf.split(matrix, count, axis=1), tf.split(x, count)
+    so_far: list[tf.Tensor] = []
+    for group in np.array_split(range(count), math.ceil(count / TERMS)):
+        so_far = [barrier(_total(so_far + [columns[k] * rows[k] for k in group]))]
+    return so_far[0]
+
+
+def _transposed(weights: tf.Tensor, inputs: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+    """The columns for each input, as rows."""
+    ends = np.cumsum([x.shape[0] for x in inputs])
+    return [_gathered(weights, part) for part in np.split(_places(weights).T, ends[:-1])]
+
+
+def _places(weights: tf.Tensor) -> np.ndarray:
+    """Where the first copy of each weight is."""
+    return np.arange(weights.shape.num_elements(), dtype=np.int32).reshape(weights.shape)[..., 0]
+
+
+def _gathered(weights: tf.Tensor, places: np.ndarray) -> tf.Tensor:
+    """XLA moves a gather out of the loop over trials. It would redo a slice or a transposition at every one."""
+    return tf.gather(tf.reshape(weights, [-1]), places)
+
+
+def _total(terms: Sequence[tf.Tensor]) -> tf.Tensor:
+    """A few running sums, so that no addition waits for the one before."""
+    sums = [functools.reduce(operator.add, terms[first::SUMS]) for first in range(min(SUMS, len(terms)))]
+    return functools.reduce(operator.add, sums)
