@@ -10,6 +10,7 @@ PARTS = {
     "peers": "against_peers.py",
     "startup": "startup.py",
     "functions": "functions.py",
+    "notebooks": "notebooks.py",
     "commands": "commands.py",
 }
 

@@ -4,6 +4,8 @@ import contextlib
 import itertools
 import os
 import platform
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -50,6 +52,13 @@ def seconds_and_memory(function, interval=0.02):
     finally:
         done.set()
         watcher.join()
+
+
+def command(title, *arguments):
+    """Run `psybandit` with these arguments, and print its time and memory."""
+    program = Path(sys.executable).with_name("psybandit")
+    taken, peak, before = seconds_and_memory(lambda: subprocess.run([program, *arguments], check=True), 0.5)
+    print(f"==> {title}: {taken:.0f} s, {peak - before:.1f} GB\n", flush=True)
 
 
 def side_by_side(contenders, rounds, burst=1):

@@ -184,3 +184,13 @@ def test_one_very_long_block_pads_few_others():
     laid = np.concatenate([chunk.trial.ravel() for chunk in chunks])
     assert np.array_equal(np.sort(laid[laid != packing.PAD]), np.arange(sizes.sum()))
     assert len(laid) < 2.5 * sizes.sum()
+
+
+def test_a_parameter_with_a_shape_can_differ_by_subject():
+    rates = pd.Series({"a": [0.1, 0.2], "b": [0.3, 0.4]})
+    shared = dict(history_rate=[0.5, 0.6], history_weight=1, interaction=[[1, 2], [3, 4]])
+    agents = pb.with_parameters(
+        pb.models.GQL(2), learning_rate=rates, value_weight=pd.Series({"b": 8, "a": 7}), **shared
+    )
+    columns = ["learning_rate[1]", "value_weight[0]", "value_weight[1]", "history_rate[1]", "interaction[1,0]"]
+    assert agents.parameters.loc[["a", "b"], columns].to_numpy().tolist() == [[0.2, 7, 7, 0.6, 3], [0.4, 8, 8, 0.6, 3]]

@@ -45,6 +45,6 @@ def with_parameters(model: Model, *, arms: int = 2, **parameters: ArrayLike | pd
     space = model.space(arms)
     varying = pd.DataFrame({name: value for name, value in parameters.items() if isinstance(value, pd.Series)})
     if varying.empty:
-        return Agents(model, pd.DataFrame([space.flatten(parameters)], ["all"], space.names), None, arms)
-    rows = [space.flatten(parameters | row) for row in varying.to_dict("records")]
+        return Agents(model, pd.DataFrame(space.flatten(parameters, {}), ["all"], space.names), None, arms)
+    rows = space.flatten(parameters, {name: np.stack(column.tolist()) for name, column in varying.items()})
     return Agents(model, pd.DataFrame(rows, varying.index.astype(str).rename("subject"), space.names), "subject", arms)

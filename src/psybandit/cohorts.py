@@ -9,8 +9,8 @@ from .agents import with_parameters
 from .datasets import GROUPS
 from .simulation import simulate
 
-PER_GROUP = 5
-RESTLESS_PEOPLE = 48
+PER_GROUP, PER_BLOCK = 5, 50  # people and trials
+RESTLESS_PEOPLE, RESTLESS_TRIALS = 48, 80
 SEED = 0
 
 
@@ -42,7 +42,7 @@ def dezfouli2019() -> pd.DataFrame:
         history_weight=stickiness,
         interaction=-3,
     )
-    task = tasks.dezfouli2019(subjects=len(people), trials=50).join(people["group"], on="subject")
+    task = tasks.dezfouli2019(subjects=len(people), trials=PER_BLOCK).join(people["group"], on="subject")
     return simulate(agents, task.assign(half=(task["block"] > 6) + 1), seed=SEED)
 
 
@@ -86,7 +86,7 @@ def _restless_study(seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     rng, names = np.random.default_rng(seed), tasks.subject_names(RESTLESS_PEOPLE)
     log_ratio, log_beta = (pd.Series(rng.normal(*shape, len(names)), names) for shape in [(-1, 1.5), (1.2, 0.4)])
     agents = with_parameters(models.Kalman(all_arms=True), arms=3, log_ratio=log_ratio, beta=np.exp(log_beta))
-    trials = simulate(agents, tasks.restless(subjects=len(names), trials=80, seed=seed), seed=seed)
+    trials = simulate(agents, tasks.restless(subjects=len(names), trials=RESTLESS_TRIALS, seed=seed), seed=seed)
     ranges = {"anxiety": (0, 22), "apathy": (5, 42), "trait_anxiety": (20, 81), "age": (18, 60)}
     scores = {name: rng.integers(*bounds, len(names)) for name, bounds in ranges.items()}
     return trials, pd.DataFrame(

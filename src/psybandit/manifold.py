@@ -55,11 +55,8 @@ def _embed(values: np.ndarray, method: str, seed: int) -> Record:
     if method == "tsne":
         from sklearn.manifold import TSNE
 
-        return {
-            "points": TSNE(perplexity=min(30, (len(values) - 1) / 3), init="random", random_state=seed).fit_transform(
-                values
-            )
-        }
+        perplexity = min(30, (len(values) - 1) / 3)
+        return {"points": TSNE(perplexity=perplexity, init="random", random_state=seed).fit_transform(values)}
     with warnings.catch_warnings(action="ignore"):  # about optional back ends, and about people with equal features
         from umap import UMAP
 

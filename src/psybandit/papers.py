@@ -15,11 +15,7 @@ from .simulation import simulate
 from .store import Store
 
 DEZFOULI_MODELS = ("RNN", "LIN", "GQL", "QLP", "QL")
-DEZFOULI_NETWORKS = {
-    "Healthy": (10, 1100),
-    "Depression": (10, 1200),
-    "Bipolar": (20, 400),
-}  # cells, iterations
+DEZFOULI_NETWORKS = {"Healthy": (10, 1100), "Depression": (10, 1200), "Bipolar": (20, 400)}  # cells, iterations
 
 
 def dezfouli_model(name: str, group: str, *, quick: bool = False) -> Model:

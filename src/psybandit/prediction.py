@@ -36,9 +36,8 @@ def score(fit: Agents, trials: pd.DataFrame) -> pd.DataFrame:
 def predict(fit: Agents, trials: pd.DataFrame) -> pd.DataFrame:
     """The probability of each arm before each trial: the rows of `trials`, and a column per arm."""
     fit.model.require_predictive()
-    engine, values = fit.engine(trials)
-    policy = np.exp(engine.forward(values)[0])
-    return pd.DataFrame(policy[np.argsort(engine.data.row)], trials.index).rename_axis(columns="arm")
+    policy = np.exp(_by_row(fit, trials, states=False)[0])
+    return pd.DataFrame(policy, trials.index, copy=False).rename_axis(columns="arm")
 
 
 def regressors(fit: Agents, trials: pd.DataFrame) -> pd.DataFrame:
@@ -47,27 +46,32 @@ def regressors(fit: Agents, trials: pd.DataFrame) -> pd.DataFrame:
 
     The values are the model's state `value`. A model that has none gets only the probability.
     """
-    choice = trials["choice"].to_numpy(float, na_value=np.nan)
+    fit.model.require_predictive()
+    log_policy, states = _by_row(fit, trials, states=True)
+    choice, columns = trials["choice"].to_numpy(float, na_value=np.nan), {}
+    picked = fit.arms * np.arange(len(choice)) + np.nan_to_num(choice).astype(int)
 
-    def of_choice(table: pd.DataFrame) -> np.ndarray:
-        picked = table.to_numpy()[np.arange(len(choice)), np.nan_to_num(choice).astype(int)]
-        return np.where(np.isnan(choice), np.nan, picked)
+    def of_choice(by_arm: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(choice), np.nan, by_arm.take(picked))
 
-    table = trace(fit, trials).filter([f"value[{arm}]" for arm in range(fit.arms)])
-    table = table.rename(columns=lambda name: f"value_{name[6:-1]}")
-    if table.shape[1] == fit.arms:
-        chosen = of_choice(table)
-        table = table.assign(chosen_value=chosen, prediction_error=trials["reward"].to_numpy(float) - chosen)
-    return table.assign(choice_probability=of_choice(predict(fit, trials)))
+    if "value" in states and states["value"].shape == log_policy.shape:
+        chosen = of_choice(states["value"])
+        columns = {f"value_{arm}": values for arm, values in enumerate(states["value"].T)}
+        columns |= {"chosen_value": chosen, "prediction_error": trials["reward"].to_numpy(float) - chosen}
+    return pd.DataFrame(columns | {"choice_probability": np.exp(of_choice(log_policy))}, trials.index, copy=False)
 
 
 def trace(fit: Agents, trials: pd.DataFrame) -> pd.DataFrame:
     """The model's state before each trial: the rows of `trials`, and columns such as `value[0]`."""
-    engine, values = fit.engine(trials)
-    rows = np.argsort(engine.data.row)
     columns = {
-        f"{name}[{','.join(map(str, index))}]" if index else name: state[(rows, *index)]
-        for name, state in engine.forward(values, states=True)[1].items()
+        f"{name}[{','.join(map(str, index))}]" if index else name: state[(..., *index)]
+        for name, state in _by_row(fit, trials, states=True)[1].items()
         for index in np.ndindex(state.shape[1:])
     }
-    return pd.DataFrame(columns, trials.index)
+    return pd.DataFrame(columns, trials.index, copy=False)
+
+
+def _by_row(fit: Agents, trials: pd.DataFrame, states: bool) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """`Engine.forward`, in the order of the table."""
+    engine, values = fit.engine(trials)
+    return engine.forward(values, states, engine.data.row)

@@ -35,20 +35,8 @@ class Report(Outputs):
         """Show a table, and save it if it has a name."""
         shown = self.table(table, name) if name else table
         rows = pd.get_option("display.max_rows")
-        small = {
-            name: lambda p: "<0.001" if p < 0.001 else f"{p:.3f}" for name in shown if re.match(r"[pq](,|$)", str(name))
-        }
-        display(
-            HTML(
-                shown.to_html(
-                    index=not unlabelled(table),
-                    formatters=small,
-                    na_rep="",
-                    max_rows=rows,
-                    border=0,
-                )
-            )
-        )
+        small = {name: _p_value for name in shown if re.match(r"[pq](,|$)", str(name))}
+        display(HTML(shown.to_html(index=not unlabelled(table), formatters=small, na_rep="", max_rows=rows, border=0)))
 
     def can(self, supported: object, otherwise: str) -> bool:
         """Whether the data support a section. If not, say why it is skipped."""
@@ -59,3 +47,7 @@ class Report(Outputs):
     def workbook(self, table: pd.DataFrame, name: str) -> None:
         """Save a table for Excel."""
         write_workbook(self._stamped(table), self._path("tables", f"{name}.xlsx"))
+
+
+def _p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"

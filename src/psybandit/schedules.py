@@ -38,7 +38,7 @@ def estimate_schedule(trials: pd.DataFrame) -> pd.DataFrame:
             for prior in SHRINKAGES:
                 errors[memory, prior] += ((own - (total - own + prior * mean) / (weight - 1 + prior)) ** 2).sum()
     memory, prior = min(errors, key=errors.__getitem__)
-    back, columns = np.argsort(data.row), {}
+    back, columns = data.place, {}
     for k, (total, weight) in enumerate(nearby(memory)):
         columns[f"p_{k}"] = ((total + prior * mean) / (weight + prior)).clip(0, 1)[back]
     return trials.assign(**columns)

@@ -33,7 +33,7 @@ def simulate(fit: Agents, task: pd.DataFrame, *, seed: int = 0, greedy: bool = F
     choice = engine.simulate(values, np.zeros(rates.shape) if greedy else rng.gumbel(size=rates.shape), payoff)
     if (choice < 0).any():
         raise ValueError("The model gave no probabilities on some trials. Are its parameters all finite?")
-    back = np.argsort(row)
+    back = engine.data.place
     reward = payoff[np.arange(len(choice)), choice]
     return task.assign(choice=choice[back].astype(int), reward=reward[back], simulated=True)
 

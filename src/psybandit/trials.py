@@ -39,6 +39,13 @@ class Sequences:
         """How many trials each subject answered."""
         return self.per_subject(np.ones(len(self.choice)))
 
+    @property
+    def place(self) -> np.ndarray:
+        """Where each row of the table is in these arrays, so `values[place]` is in the table's order."""
+        place = np.empty_like(self.row)
+        place[self.row] = np.arange(len(place))
+        return place
+
     def fingerprint(self) -> str:
         """A digest of all that a model can see, the same on any machine and for any row order."""
         digest = hashlib.sha256("\n".join([str(self.arms), *self.subjects]).encode())
@@ -56,25 +63,7 @@ def require(table: pd.DataFrame, *columns: str) -> None:
 
 def time_order(trials: pd.DataFrame) -> np.ndarray:
     """Row positions sorted by subject, block and trial. Blocks named by text keep their order in the table."""
-    require(trials, "subject", "block", "trial")
-    if trials.empty:
-        raise ValueError("The table has no trials.")
-    for column in ("subject", "block", "trial"):
-        _refuse(trials, trials[column].isna().to_numpy(), column, "is missing")
-    subject = pd.factorize(trials["subject"].astype(str), sort=True)[0]
-    if pd.api.types.is_numeric_dtype(trials["block"]):
-        block = trials["block"].to_numpy(float)
-    else:
-        block = trials.groupby(["subject", "block"], sort=False, observed=True).ngroup().to_numpy()
-    keys = np.stack([_numbers(trials, "trial"), block, subject])
-    steps = np.diff(keys)
-    if ((steps[2] > 0) | ((steps[2] == 0) & ((steps[1] > 0) | ((steps[1] == 0) & (steps[0] > 0))))).all():
-        return np.arange(len(trials))
-    order = np.lexsort(keys)
-    repeated = np.zeros(len(trials), bool)
-    repeated[order[1:]] = (np.diff(keys[:, order]) == 0).all(axis=0)
-    _refuse(trials, repeated, "trial", "occurs twice in one block")
-    return order
+    return _in_order(trials)[0]
 
 
 def encode(trials: pd.DataFrame, resets_at: str = "block", arms: int | None = None) -> Sequences:
@@ -83,23 +72,23 @@ def encode(trials: pd.DataFrame, resets_at: str = "block", arms: int | None = No
     Learning restarts wherever the column `resets_at` changes, or at each block if there is no such column.
     """
     require(trials, "subject", "block", "trial", "choice", "reward")
-    order = time_order(trials)
+    order, subject, subjects = _in_order(trials)
     choice, reward = _numbers(trials, "choice"), _numbers(trials, "reward")
     missed = np.isnan(choice)
     limit = arms or MAX_ARMS
     no_arm = (choice < 0) | (choice >= limit) | (choice > np.floor(choice))
     _refuse(trials, no_arm, "choice", f"is not an arm from 0 to {limit - 1}")
     _refuse(trials, ~missed & ~np.isfinite(reward), "reward", "is not a finite number")
-    subject, subjects = pd.factorize(trials["subject"].astype(str), sort=True)
+    subject = subject[order]
     episode = pd.factorize(trials[resets_at if resets_at in trials else "block"])[0]
-    start = np.r_[True, (np.diff(subject[order]) != 0) | (np.diff(episode[order]) != 0)]
+    start = np.r_[True, (np.diff(subject) != 0) | (np.diff(episode[order]) != 0)]
     cue = np.zeros(len(start), bool)
     if resets_at == "subject":
         cue = ~start & (np.diff(pd.factorize(trials["block"])[0][order], prepend=-1) != 0)
     choice = np.where(missed, MISSED, choice).astype(np.int32)
     return Sequences(
         subjects=np.asarray(subjects, str),
-        subject=subject[order],
+        subject=subject,
         start=start,
         choice=choice[order],
         reward=np.where(missed, 0.0, reward)[order],
@@ -122,6 +111,30 @@ def subject_labels(trials: pd.DataFrame, by: str | None) -> pd.Series:
     if len(varying):
         raise ValueError(f"Subject {varying.index[0]!r} has more than one value of {by!r}.")
     return labels.first()
+
+
+def _in_order(trials: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, pd.Index]:
+    """`time_order`, each row's subject as a number, and the sorted IDs."""
+    require(trials, "subject", "block", "trial")
+    if trials.empty:
+        raise ValueError("The table has no trials.")
+    for column in ("subject", "block", "trial"):
+        _refuse(trials, trials[column].isna().to_numpy(), column, "is missing")
+    subject, subjects = pd.factorize(trials["subject"].astype(str), sort=True)
+    if pd.api.types.is_numeric_dtype(trials["block"]):
+        block = trials["block"].to_numpy(float)
+    else:
+        block = trials.groupby(["subject", "block"], sort=False, observed=True).ngroup().to_numpy()
+    keys, rising = (_numbers(trials, "trial"), block, subject), np.zeros(len(trials) - 1, bool)
+    for key in keys:
+        rising = (key[1:] > key[:-1]) | ((key[1:] == key[:-1]) & rising)
+    if rising.all():
+        return np.arange(len(trials)), subject, subjects
+    order = np.lexsort(keys)
+    repeated = np.zeros(len(trials), bool)
+    repeated[order[1:]] = np.all([np.diff(key[order]) == 0 for key in keys], axis=0)
+    _refuse(trials, repeated, "trial", "occurs twice in one block")
+    return order, subject, subjects
 
 
 def _labelled_arms(trials: pd.DataFrame) -> int:

@@ -80,9 +80,8 @@ class Engine:
 
     def shared_losses(self, values: np.ndarray) -> np.ndarray:
         """Every unit's negative log-likelihood (points, units) under each row of `values` (points, D)."""
-        copies = min(
-            len(values), math.ceil(4 * WIDTH / self.lanes.count.sum())
-        )  # a few people would not fill the lanes
+        to_fill = math.ceil(4 * WIDTH / self.lanes.count.sum())  # a few people would not fill the lanes
+        copies = min(len(values), to_fill)
         padded = np.resize(values, (math.ceil(len(values) / copies), copies, values.shape[1]))
         loss = np.zeros((len(padded), copies * self.units))
 
@@ -96,12 +95,18 @@ class Engine:
             np.add.at(loss[turn], job, by_lane[: len(job)])
         return loss.reshape(-1, self.units)[: len(values)]
 
-    def forward(self, values: np.ndarray, states: bool = False) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Log probabilities (trials, arms) and, if asked, states (trials, ...), at `values` (units, D)."""
-        return self._by_trial(
+    def forward(
+        self, values: np.ndarray, states: bool = False, rows: np.ndarray | None = None
+    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Log probabilities (trials, arms) and, if asked, states (trials, ...), at `values` (units, D).
+
+        They are in time order, unless `rows` gives each trial another place.
+        """
+        results = (
             (chunk, self.kernels.forward(self._spread(values, chunk), *tensors, states=states))
             for chunk, tensors in self.batches(np.arange(self.units))
         )
+        return self._by_trial(results, rows)
 
     def chosen(self, values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each chunk: its lanes' units, and the log probability of their choices (points, steps, lanes).
@@ -130,15 +135,17 @@ class Engine:
         job = np.resize(chunk.job, 1 if self.model.network else chunk.trial.shape[1])
         return tf.constant(values[job].T.astype(dtype.as_numpy_dtype))
 
-    def _by_trial(self, results: Iterable[tuple[Chunk, Any]]) -> Any:
+    def _by_trial(self, results: Iterable[tuple[Chunk, Any]], rows: np.ndarray | None = None) -> Any:
         """Unpack each chunk's (capacity, ..., lanes) outputs into (trials, ...) arrays."""
         arrays: list[np.ndarray] = []
         for chunk, outputs in results:
-            flat = [tensor.numpy() for tensor in tf.nest.flatten(outputs)]
+            flat = [np.asarray(tensor) for tensor in tf.nest.flatten(outputs)]
             arrays = arrays or [np.empty((len(self.unit), *x.shape[1:-1]), x.dtype) for x in flat]
             step, lane = np.nonzero(chunk.trial != PAD)
+            trial = chunk.trial[step, lane]
+            row = trial if rows is None else rows[trial]
             for array, x in zip(arrays, flat, strict=True):
-                array[chunk.trial[step, lane]] = x[step, ..., lane]
+                array[row] = x[step, ..., lane]
         return tf.nest.pack_sequence_as(outputs, arrays)
 
 

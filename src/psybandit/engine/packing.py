@@ -29,7 +29,7 @@ class Chunk:
         """`values` (trials, ...) as (capacity, width, ...). Padding takes the last entry."""
         steps, width = self.trial.shape
         laid = np.zeros((_capacity(steps), width, *values.shape[1:]), values.dtype)
-        laid[:steps] = values[self.trial]
+        laid[:steps] = values.take(self.trial, axis=0)
         return laid
 
 
@@ -74,7 +74,7 @@ class Lanes:
             taken, order = order[:width], order[width:]
             length, offset = (np.pad(a[lane[taken]], (0, width - len(taken))) for a in (self.length, self.offset))
             step = np.arange(length[0])[:, None]
-            yield Chunk(self.trial[np.where(step < length, offset + step, -1)], job[taken])
+            yield Chunk(self.trial.take(np.where(step < length, offset + step, -1)), job[taken])
 
 
 def _capacity(steps: int) -> int:

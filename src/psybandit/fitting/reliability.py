@@ -53,10 +53,8 @@ def split_half(
     parts = [half.assign(subject=f"{k} " + half["subject"].astype(str)) for k, half in enumerate(halves(trials))]
     data = encode(pd.concat(parts), model.resets_at, encode(trials).arms)
     engine = Engine(model, data, np.arange(len(data.subjects)), threads=worker_count(workers))
-    people, names = (
-        pd.Index([name[2:] for name in data.subjects[: engine.units // 2]], name="subject"),
-        engine.space.names,
-    )
+    people = pd.Index([name[2:] for name in data.subjects[: engine.units // 2]], name="subject")
+    names = engine.space.names
     if len(people) <= 2 * len(names):
         raise ValueError(
             f"A joint model of {2 * len(names)} parameters needs more people than that, not {len(people)}."
@@ -96,10 +94,8 @@ def _estimate(model: Model, data: Sequences, threads: int) -> Record:
     theta = np.tile(mean, (both.people, 1))
     for _ in progress(range(ITERATIONS), "Split-half"):
         optima = minimise(Posterior(both, Prior(mean, np.linalg.inv(covariance))), theta[:, None], 1e-4)
-        theta, proper = (
-            optima.theta[:, 0],
-            optima.converged[:, 0] & (np.linalg.eigvalsh(optima.hessian[:, 0])[:, 0] > 0),
-        )
+        theta = optima.theta[:, 0]
+        proper = optima.converged[:, 0] & (np.linalg.eigvalsh(optima.hessian[:, 0])[:, 0] > 0)
         old_mean, old = mean, covariance
         mean = theta[proper].mean(axis=0)
         covariance = np.cov(theta[proper].T, bias=True) + np.linalg.inv(optima.hessian[proper, 0]).mean(axis=0)

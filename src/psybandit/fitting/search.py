@@ -18,6 +18,7 @@ from .objectives import Likelihood, Posterior, Prior, Regression
 TOLERANCE = 1e-8  # nats
 SCOUTING_TOLERANCE = 1e-2  # loose, so that no start is stuck on a bound
 SCOUTED_OPTIMA = 2
+MOST_STARTS = 29
 WORTH_A_PROCESS = 3e8  # trials x gradients of a small model: about 15 s, against 5 s to start a worker
 
 
@@ -66,9 +67,9 @@ def best_optima(model: Model, data: Sequences, starts: int, seed: int) -> Record
 
 
 def start_count(model: Model, arms: int, starts: int | None, by_adam: bool) -> int:
-    """By default one start where the problem is convex or has a recipe, else 7 a parameter and 1, up to 29."""
+    """By default one start where the problem is convex or has a recipe, else 7 a parameter and 1, up to a limit."""
     if starts is None:
-        return 1 if by_adam or type(model) is LIN else min(1 + 7 * model.space(arms).size, 29)
+        return 1 if by_adam or type(model) is LIN else min(1 + 7 * model.space(arms).size, MOST_STARTS)
     if starts < 1 or (by_adam and starts > 1):
         raise ValueError(f"starts must be at least 1, and just 1 for a model that Adam trains, not {starts}.")
     return starts

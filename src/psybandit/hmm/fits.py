@@ -83,7 +83,7 @@ def fit_hmm(
         "no exploitation": fitted & (enter == 0),
         "not converged": fitted & ~record["converged"],
     }
-    rows = np.argsort(data.row)
+    rows = data.place
     return HMMFit(
         parameters=pd.DataFrame(columns, index).where(pd.Series(fitted, index), axis=0),
         log_likelihood=pd.Series(rescored, index, name="log_likelihood").where(fitted),

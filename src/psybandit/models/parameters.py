@@ -80,16 +80,19 @@ class Space:
         theta[..., self._one] = np.log(self._side * (theta[..., self._one] - self._bound))
         return theta
 
-    def flatten(self, values: Mapping[str, ArrayLike]) -> np.ndarray:
-        """One natural-scale vector from a value per name. A scalar fills a whole array."""
+    def flatten(self, values: Mapping[str, ArrayLike], varying: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Natural-scale vectors (rows, D) from a value per name. A scalar fills a whole array.
+
+        `varying` replaces some of the values with an entry for each row.
+        """
         if set(values) != set(self.parameters):
             raise ValueError(f"The model's parameters are {list(self.parameters)}, not {list(values)}.")
-        parts = []
+        rows, parts = max(map(len, varying.values()), default=1), []
         for name, parameter in self.parameters.items():
-            value = np.asarray(values[name], float)
-            if value.shape not in ((), parameter.shape):
-                raise ValueError(f"{name} must have shape {parameter.shape}, not {value.shape}.")
-            if not np.all((parameter.low <= value) & (value <= parameter.high)):
-                raise ValueError(f"{name} must lie in [{parameter.low}, {parameter.high}], unlike {value}.")
-            parts.append(np.broadcast_to(value, parameter.shape).ravel())
-        return np.concatenate(parts)
+            value = np.asarray(varying[name] if name in varying else [values[name]], float)
+            if value.shape[1:] not in ((), parameter.shape):
+                raise ValueError(f"{name} must have shape {parameter.shape}, not {value.shape[1:]}.")
+            if len(outside := value[~((parameter.low <= value) & (value <= parameter.high))]):
+                raise ValueError(f"{name} must lie in [{parameter.low}, {parameter.high}], unlike {outside[0]}.")
+            parts.append(np.broadcast_to(value.reshape(len(value), -1), (rows, parameter.size)))
+        return np.hstack(parts)

@@ -31,9 +31,8 @@ class Cells:
         files = len(table.index.levels[0]) if "lacking" in table.attrs else 1
         for name in (table.columns[0], subject):  # a word that labels more than one row of a file is no total
             codes, text = self._text(name)
-            remark |= (text.str.casefold().str.rstrip(":").isin(TOTALS).to_numpy() & (np.bincount(codes) <= files))[
-                codes
-            ]
+            totals = text.str.casefold().str.rstrip(":").isin(TOTALS).to_numpy() & (np.bincount(codes) <= files)
+            remark |= totals[codes]
         if not (keep := ~(blank | header | remark)).any():
             raise InputError("There are no rows below the header.")
         if not keep.all():
@@ -51,12 +50,9 @@ class Cells:
         folded, number = text.str.casefold(), _parse(text, booleans=False)
         text = text.mask(number.notna(), number.map("{:.15g}".format)).mask(folded.isin(empty))
         counts = np.bincount(codes, minlength=len(text))
-        spellings = pd.DataFrame({"text": text, "count": counts}).sort_values(
-            ["count", "text"], ascending=[False, True]
-        )
-        return _recoded(
-            codes, spellings.groupby(spellings["text"].str.casefold())["text"].transform("first").sort_index()
-        )
+        spellings = pd.DataFrame({"text": text, "rarity": -counts}).sort_values(["rarity", "text"])["text"]
+        commonest = spellings.groupby(spellings.str.casefold()).transform("first")
+        return _recoded(codes, commonest.sort_index())
 
     def numbers(self, column: str, needed: np.ndarray | bool = True, *, optional: bool = False) -> np.ndarray:
         """Finite numbers in the `needed` rows, where only an `optional` one may be empty."""

@@ -40,47 +40,55 @@ def read_study(
     """
     covariates, group = listed(covariates), columns.get("group")
     scores = None if symptoms is None else _score_cells(symptoms, columns.get("subject"), [group, *covariates])
-    among_scores = [] if scores is None else list(scores.table)
-    if group and names.find(group, among_scores):
+    if group and scores is not None and names.find(group, list(scores.table)):
         columns = columns | {"group": False}
     table = read_trials(trials, ignore=symptoms, **columns)
     people, reading = pd.Index(table["subject"].unique(), name="subject"), table.attrs["reading"]
     known, unmatched = pd.DataFrame(index=people), pd.DataFrame({"subject": [], "problem": []}, dtype=str)
     if scores is not None:
         known, unmatched = _read_scores(scores, people)
-        for problem, ids in unmatched.groupby("problem")["subject"]:
-            reading[f"IDs {problem}"] = _some(ids)
+        reading |= {f"IDs {problem}": _some(ids) for problem, ids in unmatched.groupby("problem")["subject"]}
         wanted: dict[str, names.Name] = {"group": False if "group" in table else group}
         if column := names.assign([name for name in known if name not in covariates], wanted, []).get("group"):
-            labels = known.pop(column).map(lambda value: f"{value:g}" if isinstance(value, float) else value, "ignore")
-            table["group"] = pd.Categorical(labels.astype(object).reindex(table["subject"]))
+            table["group"] = _as_labels(known.pop(column), table["subject"])
             reading["Columns used"] += f", group = {column!r} in the symptom table"
         known = known.drop(columns=[name for name in known if names.key(name) in _not_scores(covariates)])
 
-    held = {}
-    for name in covariates:
-        if names.find(name, known):
-            held[name] = known.pop(names.one(name, known, "a covariate"))
-        else:
-            column = names.one(name, [*known, *table] if name not in table else table, "a covariate")
-            cells = Cells(table[["subject", column]], {"subject": "subject"}, "subject")
-            labels = per_person(cells, column, cells.ids().codes, "leave it out of --covariates")
-            first = table.assign(value=labels).groupby("subject")["value"].first().astype(object)
-            held[name] = first.astype(float) if pd.api.types.is_numeric_dtype(table[column]) else first
+    held = pd.DataFrame({name: _take_covariate(name, known, table) for name in covariates}, people)
     numeric = known.select_dtypes("number").dropna(axis=1, how="all")
     if scores is not None:
-        reading["Symptom scores"] = ", ".join(map(repr, numeric)) or "None: the table has no column of numbers for them"
-        if text := [name for name in known if name not in numeric]:
-            reading["Not scores"] = ", ".join(map(repr, text))
-    if held:
-        kinds = {
-            name: "a number" if pd.api.types.is_numeric_dtype(values) else "categories" for name, values in held.items()
-        }
-        reading["Covariates"] = ", ".join(f"{name!r} as {kind}" for name, kind in kinds.items())
-    labels = (
-        table.groupby("subject")["group"].first() if "group" in table else pd.Series(index=people, dtype="category")
-    )
-    return Study(table, numeric, pd.DataFrame(held, people), labels.rename("group"), unmatched, reading)
+        reading |= _scores_in_words(numeric, known)
+    if covariates:
+        reading["Covariates"] = ", ".join(f"{name!r} as {_kind(values)}" for name, values in held.items())
+    labels = table.groupby("subject")["group"].first() if "group" in table else pd.Series(None, people, "category")
+    return Study(table, numeric, held, labels.rename("group"), unmatched, reading)
+
+
+def _as_labels(by_person: pd.Series, subject: pd.Series) -> pd.Categorical:
+    """A label for each trial. The group 1.0 is "1"."""
+    labels = by_person.map(lambda value: f"{value:g}" if isinstance(value, float) else value, "ignore")
+    return pd.Categorical(labels.astype(object).reindex(subject))
+
+
+def _take_covariate(name: str, known: pd.DataFrame, trials: pd.DataFrame) -> pd.Series:
+    """Remove it from `known`, where it would pass for a score, or else read it from the trials."""
+    if names.find(name, known):
+        return known.pop(names.one(name, known, "a covariate"))
+    column = names.one(name, [*known, *trials] if name not in trials else trials, "a covariate")
+    cells = Cells(trials[["subject", column]], {"subject": "subject"}, "subject")
+    labels = per_person(cells, column, cells.ids().codes, "leave it out of --covariates")
+    first = trials.assign(value=labels).groupby("subject")["value"].first().astype(object)
+    return first.astype(float) if pd.api.types.is_numeric_dtype(trials[column]) else first
+
+
+def _scores_in_words(numeric: pd.DataFrame, known: pd.DataFrame) -> dict[str, str]:
+    words = {"Symptom scores": ", ".join(map(repr, numeric)) or "None: the table has no column of numbers for them"}
+    others = [name for name in known if name not in numeric]
+    return words | ({"Not scores": ", ".join(map(repr, others))} if others else {})
+
+
+def _kind(values: pd.Series) -> str:
+    return "a number" if pd.api.types.is_numeric_dtype(values) else "categories"
 
 
 def _not_scores(covariates: Sequence[str]) -> set[str]:

@@ -9,6 +9,8 @@ import mistune
 import nbformat
 import pandas as pd
 
+from .. import layout
+
 TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
 BANNER = (
     '<p style="position:sticky;top:0;z-index:9;margin:0;padding:.6em;background:#CC3311;color:white;'
@@ -33,7 +35,10 @@ def write_pages(folder: Path, simulated: bool) -> None:
         sections.append({"name": path.stem, "title": notebook.cells[0].source.splitlines()[0].lstrip("# "), **files})
     scorecard = folder / "tables" / "scorecard.csv"
     scores = pd.read_csv(scorecard, dtype=str, keep_default_na=False) if scorecard.exists() else None
-    index = TEMPLATES.get_template("index.html").render(banner=banner, sections=sections, scores=scores)
+    headlines = [name for name in layout.HEADLINE_TABLES if (folder / "tables" / f"{name}.csv").exists()]
+    index = TEMPLATES.get_template("index.html").render(
+        banner=banner, sections=sections, scores=scores, headlines=headlines
+    )
     (folder / "index.html").write_text(index, encoding="utf-8")
 
 

@@ -36,11 +36,7 @@ def run(
     folder = layout.results_folder(out, data)
     common = {"data": data, "out": str(out.resolve()), "refit": refit}
     jobs = [
-        Job(
-            path,
-            folder / "notebooks" / path.name,
-            common | {k: v for k, v in parameters.items() if k in known},
-        )
+        Job(path, folder / "notebooks" / path.name, common | {k: v for k, v in parameters.items() if k in known})
         for path, known in accepted.items()
     ]
     for notebook in notebooks:  # so that nothing of an earlier run passes for this one's
