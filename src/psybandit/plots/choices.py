@@ -12,8 +12,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from skmisc.loess import loess
 
+from ..stats.smoothing import loess_band
 from .theme import COLOURS, OTHERS, palette
 
 KEYS = ("right", "left")
@@ -87,7 +87,9 @@ def stay_history(by_rewards: pd.DataFrame, by_repeats: pd.DataFrame, title: str)
         )
         rows = by_repeats[by_repeats["group"] == group]
         sns.barplot(rows, x="repeats", y="stay", errorbar="se", color=colour, alpha=0.65, native_scale=True, ax=right)
-        _loess_band(rows["repeats"].to_numpy(float), rows["stay"].to_numpy(float), right)
+        band = loess_band(rows["repeats"].to_numpy(float), rows["stay"].to_numpy(float))
+        right.fill_between(band.index, band["low"], band["high"], color="0.2", alpha=0.3, linewidth=0)
+        right.plot(band["fit"], color="black")
         left.set(xlabel="Earlier rewards in the run", ylabel=f"{group}\nP(stay)", ylim=(0, 1.04))
         right.set(xlabel="Earlier presses in the run")
     axes[0, 0].set_title("After a reward")
@@ -137,15 +139,3 @@ def run_lengths(medians: pd.DataFrame, *, row: str = "group", col: str = "model"
         ax.axline((1, 1), slope=1, color="0.5", linestyle=":", linewidth=1)
     grid.set_titles(row_template="{row_name}", col_template="{col_name}").set(ylim=(0, None), xticks=[1, 4, 7, 10])
     return grid.set_axis_labels("Previous run", "Current run").tight_layout()
-
-
-def _loess_band(x: np.ndarray, y: np.ndarray, ax: Axes) -> None:
-    """R's `loess` with its defaults: local quadratics over three quarters of the points."""
-    if len(np.unique(x)) < 8:  # too few for a quadratic in every neighbourhood
-        return
-    smoother, grid = loess(x, y), np.linspace(x.min(), x.max(), 60)
-    smoother.fit()
-    prediction = smoother.predict(grid, stderror=True)
-    band = prediction.confidence()
-    ax.fill_between(grid, np.array(band.lower), np.array(band.upper), color="0.2", alpha=0.3, linewidth=0)
-    ax.plot(grid, np.array(band.fit), color="black")
