@@ -1,6 +1,6 @@
-"""Time `calls.py` at four sizes, each in a process of its own. Arguments name some of the functions.
+"""Time `calls.py` at five sizes, each in a process of its own. Arguments name some of the functions.
 
-The middle size is the published 747 x 300. The others are simulated.
+All but the published data are simulated. Growth compares simulated sizes, since other people take other work.
 """
 
 import timing  # isort: skip
@@ -13,7 +13,13 @@ from pathlib import Path
 
 import pandas as pd
 
-SIZES = {"20 x 100": (20, 100), "published": None, "10 x people": (7470, 300), "10 x trials": (747, 3000)}
+SIZES = {
+    "20 x 100": (20, 100),
+    "published": None,
+    "747 x 300": (747, 300),
+    "10 x people": (7470, 300),
+    "10 x trials": (747, 3000),
+}
 
 
 def study(size):
@@ -45,7 +51,7 @@ if __name__ == "__main__":
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         table = pd.concat({size: pool.submit(one_size, size, sys.argv[1:]).result() for size in SIZES}, axis=1)
     first, seconds, peak = (table.xs(name, axis=1, level=1) for name in ("first", "seconds", "peak"))
-    growth = seconds[["10 x people", "10 x trials"]].max(axis=1) / seconds["published"]
+    growth = seconds[["10 x people", "10 x trials"]].max(axis=1) / seconds["747 x 300"]
     print("\nSeconds on one core, and the worse growth for ten times the data")
     print(seconds.round(3).assign(growth=growth.round(1)).to_string())
     print("First calls take longer by:", (first - seconds)["published"].nlargest(3).round(1).to_dict())

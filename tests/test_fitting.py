@@ -127,3 +127,12 @@ def test_the_optimiser_follows_a_curved_valley_from_anywhere():
     assert optima.converged.all()
     np.testing.assert_allclose(optima.theta, 1, atol=1e-4)
     np.testing.assert_allclose(optima.hessian[0, 0], optimize.rosen_hess(optima.theta[0, 0]))
+
+
+def test_many_people_are_shared_out_over_processes_with_the_same_result(monkeypatch):
+    trials = learners(subjects=10)
+    alone = pb.fit(QLP(), trials, by="subject", starts=2, workers=1)
+    monkeypatch.setattr("psybandit.fitting.fits.UNITS_PER_TASK", 2)
+    monkeypatch.setattr("psybandit.fitting.fits.search", None)  # only this process lacks it
+    shared = pb.fit(QLP(), trials, by="subject", starts=2, workers=2)
+    pd.testing.assert_frame_equal(shared.parameters, alone.parameters, check_exact=True)

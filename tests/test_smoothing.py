@@ -11,8 +11,9 @@ def sample(size):
     return x, np.sin(x / 3) + rng.normal(size=size)
 
 
-def test_the_band_is_the_library_s_own():
-    x, y = sample(400)
+@pytest.mark.parametrize("size", [400, 5000])
+def test_the_band_is_the_library_s_own(size):
+    x, y = sample(size)
     ours, smoother = loess_band(x, y), loess(x, y)
     smoother.fit()
     prediction = smoother.predict(ours.index.to_numpy(copy=True), stderror=True)

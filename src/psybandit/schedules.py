@@ -11,6 +11,7 @@ from .trials import MISSED, encode
 
 MEMORIES = (0.5, 0.75, 0.9, 0.97, 1.0)  # the weight of a trial, for each step of distance
 SHRINKAGES = (0.1, 0.5, 2.0)  # the study's mean reward counts as this many trials
+PIECE = 30_000  # trials at a time, in whole blocks, which stay in the cache
 
 
 def estimate_schedule(trials: pd.DataFrame) -> pd.DataFrame:
@@ -20,28 +21,32 @@ def estimate_schedule(trials: pd.DataFrame) -> pd.DataFrame:
     study's mean. Both amounts are those that best predict each reward from the others.
     """
     data = encode(trials)
-    answered = np.flatnonzero(data.choice != MISSED)
-    if not len(answered) or data.reward.min() < 0 or data.reward.max() > 1:
+    answered = data.choice != MISSED
+    if not answered.any() or data.reward.min() < 0 or data.reward.max() > 1:
         raise ValueError("A schedule needs answered trials with rewards from 0 to 1, as read_trials gives.")
-    mean, trials_of = data.reward[answered].mean(), [np.flatnonzero(data.choice == k) for k in range(data.arms)]
+    mean, firsts = data.reward[answered].mean(), np.flatnonzero(data.start)
+    cuts = [*firsts[np.unique(firsts // PIECE, return_index=True)[1]], len(answered)]
 
-    def nearby(memory: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each arm, the weighted sum of its rewards around each trial, and the sum of the weights."""
-        around = _around(data.start, memory)
-        for chosen in (1.0 * (data.choice == k) for k in range(data.arms)):
-            yield around(chosen * data.reward), around(chosen)
+    def nearby(memory: float) -> Iterator[tuple[slice, int, np.ndarray, np.ndarray]]:
+        """For each piece and arm, the weighted sum of its rewards around each trial, and the sum of the weights."""
+        for piece in itertools.starmap(slice, itertools.pairwise(cuts)):
+            around = _around(data.start[piece], memory)
+            for arm in range(data.arms):
+                chosen = 1.0 * (data.choice[piece] == arm)
+                yield piece, arm, around(chosen * data.reward[piece]), around(chosen)
 
     errors = dict.fromkeys(itertools.product(MEMORIES, SHRINKAGES), 0.0)
     for memory in MEMORIES:
-        for at, sums in zip(trials_of, nearby(memory), strict=True):
-            total, weight, own = (values[at] for values in (*sums, data.reward))
+        for piece, arm, *sums in nearby(memory):
+            at = np.flatnonzero(data.choice[piece] == arm)
+            total, weight, own = (values[at] for values in (*sums, data.reward[piece]))
             for prior in SHRINKAGES:
                 errors[memory, prior] += ((own - (total - own + prior * mean) / (weight - 1 + prior)) ** 2).sum()
     memory, prior = min(errors, key=errors.__getitem__)
-    back, columns = data.place, {}
-    for k, (total, weight) in enumerate(nearby(memory)):
-        columns[f"p_{k}"] = ((total + prior * mean) / (weight + prior)).clip(0, 1)[back]
-    return trials.assign(**columns)
+    rates = np.empty((data.arms, len(answered)))
+    for piece, arm, total, weight in nearby(memory):
+        rates[arm, data.row[piece]] = ((total + prior * mean) / (weight + prior)).clip(0, 1)
+    return trials.assign(**{f"p_{arm}": column for arm, column in enumerate(rates)})
 
 
 def _around(start: np.ndarray, memory: float) -> Callable[[np.ndarray], np.ndarray]:

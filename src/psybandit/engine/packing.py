@@ -29,7 +29,7 @@ class Chunk:
         """`values` (trials, ...) as (capacity, width, ...). Padding takes the last entry."""
         steps, width = self.trial.shape
         laid = np.zeros((_capacity(steps), width, *values.shape[1:]), values.dtype)
-        laid[:steps] = values.take(self.trial, axis=0)
+        values.take(self.trial, axis=0, out=laid[:steps], mode="wrap")
         return laid
 
 
@@ -50,9 +50,10 @@ class Lanes:
         self.first = np.cumsum(self.count) - self.count  # each unit's first lane
         lane += self.first[unit[first]]
         self.length = np.bincount(lane, size).astype(int)
-        self.offset = np.cumsum(self.length) - self.length
+        ends = np.cumsum(self.length)
+        self.end = ends + np.arange(len(ends))  # where in `trial` each lane's closing PAD is
         order = np.argsort(lane, kind="stable")
-        self.trial = np.append(_ranges(first[order], size[order]), PAD)
+        self.trial = np.insert(_ranges(first[order], size[order]), ends, PAD)
 
     def chunks(self, units: np.ndarray, shared: bool) -> Iterator[Chunk]:
         """Chunks for one job per entry of `units`. With `shared`, no chunk holds more than one job."""
@@ -72,9 +73,10 @@ class Lanes:
                 alike = (2 * lengths >= lengths[0]).sum()
                 width = next(size for size in (FEW, NARROW, widest) if size >= alike)
             taken, order = order[:width], order[width:]
-            length, offset = (np.pad(a[lane[taken]], (0, width - len(taken))) for a in (self.length, self.offset))
-            step = np.arange(length[0])[:, None]
-            yield Chunk(self.trial.take(np.where(step < length, offset + step, -1)), job[taken])
+            end, length = np.full(width, self.end[0]), np.zeros(width, int)
+            end[: len(taken)], length[: len(taken)] = self.end[lane[taken]], self.length[lane[taken]]
+            place = end - length + np.arange(length[0])[:, None]
+            yield Chunk(self.trial.take(np.minimum(place, end, out=place)), job[taken])
 
 
 def _capacity(steps: int) -> int:

@@ -98,10 +98,11 @@ def fit_seeds(
     prior = Prior.of(model.space(data.arms)) if method == "map" else None
     by_adam = model.adam is not None and prior is None
     starts = start_count(model, data.arms, starts, by_adam)
-    # Adam's steps are serial, so its fits share out over processes. Newton's lanes share out over threads.
-    processes = useful_workers(model, data, starts, len(seeds), workers) if by_adam else 1
-    threads = 1 if processes > 1 else worker_count(workers)
     batch = 1 if model.network or (by_adam and by != "subject") else UNITS_PER_TASK
+    # Processes scale better than threads, which serve where Newton's method has too few tasks to share out.
+    shared_out = by_adam or len(seeds) * len(index) > 2 * batch * worker_count(workers)
+    processes = useful_workers(model, data, starts, len(seeds), workers) if shared_out else 1
+    threads = 1 if processes > 1 else worker_count(workers)
 
     def task(seed: int, first: int) -> tuple[Any, ...]:
         names, members = index[first : first + batch], (first <= unit) & (unit < first + batch)

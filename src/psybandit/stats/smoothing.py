@@ -6,26 +6,30 @@ from scipy import stats
 from skmisc.loess import loess
 
 FEWEST = 8  # values of x
+MOST = 2000  # points that the library is given
 
 
 def loess_band(x: np.ndarray, y: np.ndarray, points: int = 60) -> pd.DataFrame:
     """The `fit` and its 95% band (`low`, `high`), indexed by x. Empty if some neighbourhood has no quadratic.
 
-    The library's own standard errors take memory in the square of the data. But the fit is a weighted sum of the mean
-    y at each x, and smoothing an indicator of that x gives its weights.
+    The library takes time and memory in the square of the data. But the fit is a weighted sum of the mean y at each
+    x. Smoothing an indicator of that x gives its weights, and a thinned copy of the x values is enough for that.
     """
-    values, counts = np.unique(x, return_counts=True)
+    values, level, counts = np.unique(x, return_inverse=True, return_counts=True)
     empty = pd.DataFrame(columns=["fit", "low", "high"], dtype=float)
     if len(values) < FEWEST:
         return empty
-    smoothers = [loess(x, column, trace_hat="approximate") for column in (y, *(1.0 * (x == at) for at in values))]
+    kept = np.ceil(counts * min(1, MOST / len(x))).astype(int)
+    thinned, stands_for = values.repeat(kept), (counts / kept).repeat(kept)
+    smoothers = [loess(thinned, 1.0 * (thinned == at), stands_for, trace_hat="approximate") for at in values]
     try:
         for smoother in smoothers:
             smoother.fit()
     except ValueError:  # most points lie at one or two values
         return empty
-    grid, outputs = np.linspace(values[0], values[-1], points), smoothers[0].outputs
-    fit, *weights = (np.array(smoother.predict(grid).values) for smoother in smoothers)
-    error = outputs.residual_scale * np.sqrt(1 / counts @ np.square(weights))
-    margin = stats.t.isf(0.025, outputs.one_delta**2 / outputs.two_delta) * error
+    grid, means = np.linspace(values[0], values[-1], points), np.bincount(level, y) / counts
+    weights, own = (np.array([np.array(each.predict(at).values) for each in smoothers]) for at in (grid, values))
+    df = len(x) - len(thinned) + smoothers[0].outputs.one_delta
+    variance = ((y - (means @ own)[level]) ** 2).sum() / df
+    fit, margin = means @ weights, stats.t.isf(0.025, df) * np.sqrt(variance / counts @ weights**2)
     return pd.DataFrame({"fit": fit, "low": fit - margin, "high": fit + margin}, grid)
