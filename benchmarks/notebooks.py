@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 # People in each of 3 groups and trials in each of 12 blocks, and then people and trials on the restless task.
-SIZES = {"20 x 100": (7, 9, 20, 100), "as published": (34, 110, 747, 300), "10 x people": (340, 110, 7470, 300)}
+SIZES = {"small": (7, 30, 20, 100), "as published": (34, 110, 747, 300), "10 x people": (340, 110, 7470, 300)}
 STARTUP = """
 import functools
 import psybandit as pb
