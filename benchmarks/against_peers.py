@@ -44,8 +44,8 @@ def race(title, ours, peers, rounds, warm_up=True, burst=1):
         contenders |= {name: stack.enter_context(peer(*call)) for name, call in peers.items()}
         first = {name: call()[0] for name, call in contenders.items() if warm_up or name == "psybandit"}
         times, results = timing.side_by_side(contenders, rounds, burst)
-    if not warm_up:  # a slow peer runs once, and we run often enough to have a median
-        times["psybandit"] = timing.side_by_side({"ours": contenders["psybandit"]}, 5)[0]["ours"]
+    if not warm_up:  # a slow peer runs once, and we run for long enough that a busy moment does not decide
+        times["psybandit"] = timing.side_by_side({"ours": contenders["psybandit"]}, 25)[0]["ours"]
     print(f"\n{title}")
     for name, time in times.items():
         compiling = f"  (first call {first[name]:.1f} s)" if name in first else ""

@@ -12,7 +12,8 @@ import tempfile
 from pathlib import Path
 
 # People in each of 3 groups and trials in each of 12 blocks, and then people and trials on the restless task.
-SIZES = {"small": (7, 30, 20, 100), "as published": (34, 110, 747, 300), "10 x people": (340, 110, 7470, 300)}
+# The small cohorts are about the least that every notebook's statistics allow.
+SIZES = {"small": (7, 30, 24, 100), "as published": (34, 110, 747, 300), "10 x people": (340, 110, 7470, 300)}
 STARTUP = """
 import functools
 import psybandit as pb

@@ -30,3 +30,8 @@ def test_the_turning_point_of_a_v_is_at_its_bottom():
     assert slopes.idxmin() == pytest.approx(1, abs=0.25)
     line = stats.linregress(*points.nsmallest(100, "axis_1").T.to_numpy())
     assert slopes.iloc[100 - 23] == pytest.approx(line.slope / line.stderr)
+
+
+def test_a_turning_point_needs_enough_people():
+    with pytest.raises(ValueError, match="at least 23 people, not 20"):
+        pb.manifold.prefix_slopes(pd.DataFrame({"axis_1": range(20), "axis_2": range(20)}))

@@ -45,6 +45,8 @@ def prefix_slopes(points: pd.DataFrame, fewest: int = 23) -> pd.Series:
 
     Its minimum is the turning point. The first few prefixes are left out, because a handful of points can give any t.
     """
+    if len(points) < fewest:
+        raise ValueError(f"A turning point needs at least {fewest} people, not {len(points)}.")
     ordered = points.sort_values("axis_1")
     r = ordered["axis_1"].expanding(fewest).corr(ordered["axis_2"]).to_numpy()
     t = r[fewest - 1 :] * np.sqrt((np.arange(fewest, len(r) + 1) - 2) / (1 - r[fewest - 1 :] ** 2))
