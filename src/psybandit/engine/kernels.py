@@ -96,7 +96,7 @@ class Kernels:
             outer.watch(values)
             p = self.named(values)
             initial = self.initial(p, lanes)
-            if self.model.copies > 1 and lanes == WIDTH:
+            if self.model.network and self.model.copies > 1 and lanes == WIDTH:
                 p = each(lambda x: tf.repeat(x, self.model.copies, axis=-1), p)
 
         def advance(t: tf.Tensor, state: State) -> tuple[State, State]:
