@@ -6,8 +6,11 @@ import tempfile
 
 import pytest
 
-from psybandit import Store, datasets, layout, progress
+from psybandit import Store
+from psybandit.compendium import datasets
 from psybandit.errors import DataUnavailable
+from psybandit.running import paths
+from psybandit.runtime import progress
 
 
 @functools.cache
@@ -23,7 +26,7 @@ def why_no_published_data():
 @pytest.fixture
 def store(tmp_path):
     """The committed fits. A test fails if it had to compute one."""
-    yield Store(tmp_path, layout.FITS)
+    yield Store(tmp_path, paths.FITS)
     assert not list(tmp_path.glob("*.npz"))
 
 

@@ -16,10 +16,10 @@ PEERS_ENVIRONMENT = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3"}  # taken before p
 HERE = Path(__file__).resolve().parent
 
 import psybandit as pb  # noqa: E402
+from psybandit.data.trials import encode  # noqa: E402
 from psybandit.engine.execution import Engine  # noqa: E402
 from psybandit.fitting.adam import descend  # noqa: E402
 from psybandit.hmm import estimation  # noqa: E402
-from psybandit.trials import encode  # noqa: E402
 
 
 @contextlib.contextmanager

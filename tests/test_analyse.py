@@ -10,8 +10,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 import psybandit as pb
-from psybandit import layout
 from psybandit.cli import main
+from psybandit.running import paths
 
 TOY = """
 import pathlib
@@ -22,9 +22,9 @@ import pathlib
 
 @pytest.fixture
 def toy(tmp_path, monkeypatch):
-    notebook = nbformat.read(layout.NOTEBOOKS / "your_data.ipynb", 4)
+    notebook = nbformat.read(paths.NOTEBOOKS / "your_data.ipynb", 4)
     notebook.cells = [*notebook.cells[:3], new_code_cell(TOY)]
-    monkeypatch.setattr(layout, "NOTEBOOKS", tmp_path)
+    monkeypatch.setattr(paths, "NOTEBOOKS", tmp_path)
     nbformat.write(notebook, tmp_path / "your_data.ipynb")
     study, out = tmp_path / "my {study} 🎰.csv", tmp_path / "out {0}"
     study.write_text('id,choice,"it\'s ""€""",007\na,0,1,3\na,1,0,3\n', "utf-8")
@@ -73,7 +73,7 @@ def test_a_failure_is_reported_and_leaves_the_last_report(toy, capsys):
 
 
 def test_the_template_holds_nobody_s_results():
-    assert not any(cell.get("outputs") for cell in nbformat.read(layout.NOTEBOOKS / "your_data.ipynb", 4).cells)
+    assert not any(cell.get("outputs") for cell in nbformat.read(paths.NOTEBOOKS / "your_data.ipynb", 4).cells)
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from examples import learners, named, random_agents, random_trials
 from scipy.special import expit, softmax
 
 import psybandit as pb
+from psybandit.data.trials import encode
 from psybandit.engine.execution import Engine
-from psybandit.trials import encode
 
 MODEL = pb.models.ArmLSTM(cells=3, iterations=60)
 

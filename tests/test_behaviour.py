@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from examples import one_block, random_trials
 
-from psybandit import behaviour
+from psybandit.analysis import behaviour
 
 NAN = np.nan
 

@@ -2,7 +2,7 @@ import inspect
 import re
 
 import psybandit as pb
-from psybandit import layout
+from psybandit.running import paths
 
 MODULES = ["behaviour", "hmm", "manifold", "plots", "questionnaires", "stats", "tasks"]
 FIXED_SIZE = {"confusion", "correlation_maps", "network_diagram", "path_diagram", "palette", "stamp", "use_theme"}
@@ -15,6 +15,6 @@ def functions(module):
 
 
 def test_the_benchmark_calls_every_public_function():
-    timed = set(re.findall(r'(?m)^ +"(?:\w+\.)?(\w+)[",]', (layout.ROOT / "benchmarks" / "calls.py").read_text()))
+    timed = set(re.findall(r'(?m)^ +"(?:\w+\.)?(\w+)[",]', (paths.ROOT / "benchmarks" / "calls.py").read_text()))
     public = functions(pb).union(*(functions(getattr(pb, name)) for name in MODULES))
     assert public - timed == FIXED_SIZE | HELPERS

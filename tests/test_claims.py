@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from psybandit import claims, layout
+from psybandit.compendium import claims
+from psybandit.running import paths
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,7 @@ def test_slips_in_a_notebook_are_errors():
 
 def test_the_committed_scorecard_has_every_claim_and_explains_every_failure():
     listed = claims.read_claims()
-    scorecard = pd.read_csv(layout.TABLES / "scorecard.csv", dtype=str, keep_default_na=False)
+    scorecard = pd.read_csv(paths.TABLES / "scorecard.csv", dtype=str, keep_default_na=False)
     assert list(scorecard) == ["paper", "claim", "published", "recomputed", "status", "note"]
     assert scorecard["claim"].tolist() == (listed["place"] + ": " + listed["claim"]).tolist()
     assert scorecard["published"].tolist() == listed["published"].tolist()

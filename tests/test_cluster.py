@@ -11,8 +11,8 @@ import pytest
 from examples import learners
 
 import psybandit as pb
-from psybandit import parallel
 from psybandit.cli import main
+from psybandit.runtime import parallel
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import psybandit as pb
-from psybandit.running.runner import select
+from psybandit.compendium.runner import select
 
 
 @pytest.fixture(scope="module")

@@ -11,10 +11,11 @@ from functools import partial
 import pandas as pd
 import pytest
 
-from psybandit import cohorts, datasets
-from psybandit.datasets import dezfouli
-from psybandit.datasets.reading import read_verified
-from psybandit.datasets.sources import Source, fingerprint, locate
+from psybandit.compendium import cohorts, datasets
+from psybandit.compendium.datasets import dezfouli
+from psybandit.compendium.datasets.reading import read_verified
+from psybandit.compendium.datasets.sources import Source, locate
+from psybandit.data.fingerprint import fingerprint
 from psybandit.errors import CorruptData, DataUnavailable
 
 CONTENT = b"a,b\n1,2\n"

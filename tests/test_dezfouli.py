@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import psybandit as pb
-from psybandit import layout
 from psybandit.models import GQL, LIN, LSTM, QL, QLP
+from psybandit.running import paths
 
 pytestmark = pytest.mark.published
 GROUPS = list(pb.datasets.GROUPS)
@@ -101,7 +101,7 @@ def test_a_retrained_fold_lands_close_to_its_stored_scores(trials, store):
 
 
 def test_every_model_free_test_in_the_paper_is_reproduced():
-    scorecard = pd.read_csv(layout.TABLES / "scorecard.csv")
+    scorecard = pd.read_csv(paths.TABLES / "scorecard.csv")
     places = r"Fig [34]: (?!simulated)|Fig 8 left|Fig 8 right: stay per|Task: (?:trials|scanner)|S12 Fig"
     rows = scorecard[(scorecard["paper"] == "Dezfouli 2019") & scorecard["claim"].str.match(places)]
     assert rows["status"].tolist() == ["reproduced"] * 53

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from psybandit import layout
+from psybandit.running import paths
 
-PAGES = [layout.ROOT / "README.md", layout.ROOT / "data" / "README.md", *sorted((layout.ROOT / "docs").glob("*.md"))]
+PAGES = [paths.ROOT / "README.md", paths.ROOT / "data" / "README.md", *sorted((paths.ROOT / "docs").glob("*.md"))]
 
 
 def examples(page):
@@ -21,7 +21,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     assert "pb" in namespace
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(layout.ROOT)))
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(paths.ROOT)))
 def test_the_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []

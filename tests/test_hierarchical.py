@@ -6,14 +6,13 @@ from scipy import stats
 from scipy.special import betainc
 
 import psybandit as pb
+from psybandit.data.trials import encode
 from psybandit.engine.execution import Engine
-from psybandit.fitting import hbi
+from psybandit.fitting import hbi, selection
 from psybandit.fitting.fits import tidy_fit
 from psybandit.fitting.objectives import Prior
 from psybandit.fitting.search import Found, laplace_evidence
 from psybandit.models import QL, RW1
-from psybandit.stats import selection
-from psybandit.trials import encode
 
 MODELS = {"chosen": RW1(), "all": RW1(all_arms=True)}
 

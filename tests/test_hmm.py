@@ -9,9 +9,9 @@ from examples import one_block, random_trials
 from scipy import optimize
 
 import psybandit as pb
+from psybandit.data.trials import encode
 from psybandit.hmm.fits import _batches
 from psybandit.hmm.inference import decode, smooth
-from psybandit.trials import encode
 
 
 def matrices(enter, leave, arms):

@@ -4,7 +4,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
 
-from psybandit.stats import mixed_model
+from psybandit.analysis.stats import mixed_model
 
 
 def paired(seed, spread=2.0, subjects=15):

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from psybandit import layout
 from psybandit.cli import main
-from psybandit.running.runner import select
+from psybandit.compendium.runner import select
+from psybandit.running import paths
 
 NOTEBOOKS = select([])
 
@@ -33,7 +33,7 @@ def cells(path):
 
 
 def checkout():
-    folders = (layout.NOTEBOOKS, layout.FIGURES, layout.ROOT / "data")
+    folders = (paths.NOTEBOOKS, paths.FIGURES, paths.ROOT / "data")
     return {path: path.stat().st_mtime_ns for folder in folders for path in folder.rglob("*")}
 
 
@@ -45,16 +45,16 @@ def test_a_committed_notebook_is_executed_and_clean(path):
     assert not [output for output in outputs(path) if output.output_type == "error" or output.get("name") == "stderr"]
     assert not re.search("NBVAL_|SIMULATED DATA\\.", path.read_text()), "nothing is hidden from nbval or simulated"
     shown = sum("image/png" in output.get("data", {}) for output in outputs(path))
-    assert shown == len(list(layout.FIGURES.glob(f"{path.stem}_*.png"))) > 0
+    assert shown == len(list(paths.FIGURES.glob(f"{path.stem}_*.png"))) > 0
 
 
 def test_the_committed_fits_are_small():
-    assert 0 < sum(path.stat().st_size for path in layout.FITS.iterdir()) < 10e6
+    assert 0 < sum(path.stat().st_size for path in paths.FITS.iterdir()) < 10e6
 
 
 @pytest.mark.published
 def test_nbval_fails_on_one_changed_digit(tmp_path):
-    notebook = nbformat.read(layout.NOTEBOOKS / "01_task.ipynb", 4)
+    notebook = nbformat.read(paths.NOTEBOOKS / "01_task.ipynb", 4)
     at = next(i for i, cell in enumerate(notebook.cells) if "table2" in cell.source)
     notebook.cells = notebook.cells[: at + 1]
     shown = notebook.cells[at].outputs[0].data
@@ -75,10 +75,10 @@ def test_the_published_run_gives_the_committed_results(tmp_path):
     assert main(["run", "--data", "published", "--out", str(tmp_path)]) == 0
     assert checkout() == before
     assert not list((tmp_path / "fits").glob("*.npz")), "every fit is among the committed ones"
-    assert sorted(set((tmp_path / "fits" / ".used").read_text().split())) == names(layout.FITS)
-    assert names(tmp_path / "figures") == names(layout.FIGURES)
-    assert names(tmp_path / "tables") == names(layout.TABLES)
-    for path in layout.TABLES.iterdir():
+    assert sorted(set((tmp_path / "fits" / ".used").read_text().split())) == names(paths.FITS)
+    assert names(tmp_path / "figures") == names(paths.FIGURES)
+    assert names(tmp_path / "tables") == names(paths.TABLES)
+    for path in paths.TABLES.iterdir():
         ours, committed = cells(tmp_path / "tables" / path.name), cells(path)
         np.testing.assert_allclose(ours[0], committed[0], rtol=1e-4, atol=1e-5, err_msg=path.name)
         assert ours[1] == committed[1], path.name

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from psybandit import questionnaires
+from psybandit.data import questionnaires
 
 
 def test_scores_by_hand():

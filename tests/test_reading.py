@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import psybandit as pb
+from psybandit.data.reading import files
 from psybandit.errors import InputError
-from psybandit.reading import files
 
 CLEAN = """subject,block,trial,choice,reward
 007,1,1,1,2.5
@@ -268,7 +268,7 @@ def test_any_trials_table_survives_a_shuffled_round_trip(tmp_path_factory, seed,
 def test_dezfouli_s_raw_file_is_refused_until_its_columns_are_named(tmp_path):
     import zipfile
 
-    from psybandit.datasets import dezfouli, sources
+    from psybandit.compendium.datasets import dezfouli, sources
 
     with zipfile.ZipFile(sources.locate(dezfouli.CHOICES)) as archive:
         path = archive.extract("choices_diagno.csv", tmp_path)

@@ -7,9 +7,10 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from psybandit import datasets, layout
 from psybandit.cli import main
+from psybandit.compendium import datasets
 from psybandit.errors import CorruptData, DataUnavailable
+from psybandit.running import paths
 
 BODY = """
 import pathlib, os
@@ -25,8 +26,8 @@ print(1 / size)
 @pytest.fixture
 def out(tmp_path, monkeypatch):
     for name in ("NOTEBOOKS", "FIGURES", "TABLES", "FITS", "RESULTS"):
-        monkeypatch.setattr(layout, name, tmp_path / name.lower())
-    layout.NOTEBOOKS.mkdir()
+        monkeypatch.setattr(paths, name, tmp_path / name.lower())
+    paths.NOTEBOOKS.mkdir()
     for name in ("01_one", "02_two"):
         cells = [
             new_markdown_cell(f"# <{name}>"),
@@ -36,10 +37,10 @@ def out(tmp_path, monkeypatch):
             new_code_cell(BODY.replace("NAME", name)),
         ]
         kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-        nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), layout.NOTEBOOKS / f"{name}.ipynb")
+        nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), paths.NOTEBOOKS / f"{name}.ipynb")
     monkeypatch.setattr(datasets, "LOADERS", ())
     monkeypatch.chdir(tmp_path)
-    return layout.RESULTS
+    return paths.RESULTS
 
 
 def failing(error):
@@ -112,16 +113,16 @@ def test_a_failing_cell_is_reported_and_an_interrupted_refit_resumes(out, capsys
 
 
 def test_publish_refreshes_the_committed_files_without_run_details(out, tmp_path):
-    layout.FITS.mkdir()
+    paths.FITS.mkdir()
     for name in ("kept.npz", "unused.npz"):
-        shutil.copyfile(__file__, layout.FITS / name)
+        shutil.copyfile(__file__, paths.FITS / name)
     assert main(["publish"]) == 0
-    text = (layout.NOTEBOOKS / "01_one.ipynb").read_text()
+    text = (paths.NOTEBOOKS / "01_one.ipynb").read_text()
     assert nbformat.reads(text, 4).cells[2].outputs[0].text == "1.0\n"
     assert "papermill" not in text
     assert str(tmp_path) not in text
-    assert sorted(path.name for path in layout.TABLES.iterdir()) == ["01_one_seen.csv", "02_two_seen.csv"]
-    assert [path.name for path in layout.FITS.iterdir()] == ["kept.npz"]
+    assert sorted(path.name for path in paths.TABLES.iterdir()) == ["01_one_seen.csv", "02_two_seen.csv"]
+    assert [path.name for path in paths.FITS.iterdir()] == ["kept.npz"]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs the device that is always full")

@@ -6,7 +6,7 @@ import pytest
 from examples import one_block, random_trials
 
 import psybandit as pb
-from psybandit import schedules
+from psybandit.tasks import schedules
 
 LEARNER = pb.with_parameters(pb.models.RW1(), learning_rate=0.5, beta=2)
 

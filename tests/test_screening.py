@@ -9,7 +9,7 @@ from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.multitest import multipletests
 
 import psybandit as pb
-from psybandit.stats.classification import PENALTIES
+from psybandit.analysis.stats.classification import PENALTIES
 
 
 def people(seed=0, size=60):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skmisc.loess import loess
 
-from psybandit.stats.smoothing import loess_band
+from psybandit.analysis.stats.smoothing import loess_band
 
 
 def sample(size):

@@ -9,7 +9,7 @@ from examples import random_trials
 
 import psybandit as pb
 from psybandit.errors import StoreError
-from psybandit.store import Store, Work
+from psybandit.runtime.store import Store, Work
 
 
 class Squares:

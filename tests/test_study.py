@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import psybandit as pb
+from psybandit.data.spreadsheets import write_csv, write_workbook
 from psybandit.errors import InputError
-from psybandit.spreadsheets import write_csv, write_workbook
 
 TRIALS = pd.DataFrame({"id": np.repeat(["007", "8", "b", "c"], 2), "choice": [0, 1] * 4, "reward": [0, 1] * 4})
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from examples import one_block, random_trials
 
-from psybandit.trials import encode, subject_labels
+from psybandit.data.trials import encode, subject_labels
 
 
 def test_row_order_and_dtypes_do_not_change_the_fingerprint():

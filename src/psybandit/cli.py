@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from . import layout
 from .errors import PsybanditError
+from .running import paths
 
 ROLES = {
     "subject": "the person's ID",
@@ -90,7 +90,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(options: argparse.Namespace) -> None:
-    from .running.runner import run  # here, so that --help is instant
+    from .compendium.runner import run  # here, so that --help is instant
 
     parameters = {name: _literal(value) for name, value in options.parameter}
     folder = run(options.notebooks, out=options.out, data=options.data, refit=options.refit, parameters=parameters)
@@ -109,7 +109,7 @@ def _analyse(options: argparse.Namespace) -> None:
 
 
 def _use_scheduler(address: str) -> None:
-    from .parallel import SCHEDULER, connect
+    from .runtime.parallel import SCHEDULER, connect
 
     connect(address).close()  # so that a wrong address fails now
     os.environ[SCHEDULER] = address
@@ -120,9 +120,9 @@ def _column(name: str) -> str | bool:
 
 
 def _publish(_: argparse.Namespace) -> None:
-    from .running.publish import publish
+    from .compendium.publish import publish
 
-    publish(layout.RESULTS)
+    publish(paths.RESULTS)
     print("Refreshed notebooks, figures, data/tables and data/fits.")
 
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backend import tf
+from ..data.trials import MISSED, Sequences
 from ..models.base import Model
-from ..parallel import thread_map
-from ..trials import MISSED, Sequences
+from ..runtime.backend import tf
+from ..runtime.parallel import thread_map
 from .identity import kernels_for
 from .kernels import CUE, RESTART
 from .packing import PAD, WIDTH, Chunk, Lanes

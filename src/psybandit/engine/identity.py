@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..backend import tf
 from ..models.base import Model, State, Values
+from ..runtime.backend import tf
 from .kernels import Kernels
 
 KEPT_KERNELS = 32

@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ..backend import tf
 from ..models.base import Model, State, Values
+from ..runtime.backend import tf
 from .packing import WIDTH
 
 Tensors = dict[str, tf.Tensor]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..engine.execution import Engine
 from ..models.base import Adam, Minibatches
-from ..progress import progress
+from ..runtime.progress import progress
 
 DECAY, SQUARED_DECAY, EPSILON = 0.9, 0.999, 1e-8
 WARM_UP = 50  # minibatches

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from ..agents import Agents
+from ..data.trials import encode
+from ..engine.agents import Agents
 from ..engine.execution import Engine
-from ..parallel import worker_count
-from ..simulation import probe
-from ..trials import encode
+from ..engine.simulation import probe
+from ..runtime.parallel import worker_count
 from .fits import Fit
 
 POINTS_AT_ONCE = 2_000_000  # draws x people

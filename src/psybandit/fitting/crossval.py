@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.trials import Sequences, encode, subject_labels
 from ..engine.execution import Engine, subject_scores
 from ..engine.identity import describe
 from ..models.base import Model
-from ..store import Record, Store, Work, check_rescored, obtain
-from ..trials import Sequences, encode, subject_labels
+from ..runtime.store import Record, Store, Work, check_rescored, obtain
 from .adam import descend, descend_until_worse
 from .search import adam_start, best_optima, search, start_count, useful_workers
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..agents import Agents
+from ..data.flags import flag_text
+from ..data.trials import MISSED, Sequences, encode, subject_labels
+from ..engine.agents import Agents
 from ..engine.execution import Engine
 from ..engine.identity import describe
-from ..flags import flag_text
 from ..models.base import Model
-from ..parallel import worker_count
-from ..store import Record, Store, Work, check_rescored, obtain
-from ..trials import MISSED, Sequences, encode, subject_labels
+from ..runtime.parallel import worker_count
+from ..runtime.store import Record, Store, Work, check_rescored, obtain
 from .flatness import flat_parameters
 from .objectives import Prior
 from .search import adam_start, laplace_evidence, newton_starts, search, start_count, useful_workers

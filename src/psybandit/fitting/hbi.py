@@ -11,11 +11,11 @@ import numpy as np
 from scipy.special import digamma, gammaln, softmax, xlogy
 
 from ..engine.execution import Engine
-from ..progress import progress
-from ..stats.selection import dirichlet_divergence, expected_log
-from ..store import Record
+from ..runtime.progress import progress
+from ..runtime.store import Record
 from .objectives import Likelihood, Posterior, Prior
 from .search import Found, laplace_evidence, newton_starts, search
+from .selection import dirichlet_divergence, expected_log
 
 WEIGHT, SHAPE, RATE = 1.0, 0.5, 0.01
 TOLERANCE = 0.01  # on the root-mean-square change of the standardised group means

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.trials import Sequences, encode
 from ..engine.execution import Engine
 from ..engine.identity import describe
 from ..models.base import Model
-from ..parallel import worker_count
-from ..stats.selection import comparison, omnibus_risk
-from ..store import Record, Store, Work, check_rescored, obtain
-from ..trials import Sequences, encode
+from ..runtime.parallel import worker_count
+from ..runtime.store import Record, Store, Work, check_rescored, obtain
 from . import hbi
 from .fits import Fit, fit, log_likelihoods, tidy_fit
 from .objectives import Prior
+from .selection import comparison, omnibus_risk
 
 WORTH_A_PROCESS = 1e5  # trials x models
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..progress import progress
+from ..runtime.progress import progress
 
 MAX_ITERATIONS = 500
 MAX_RADIUS = 4.0

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
+from ..data.trials import MISSED
 from ..engine.execution import Batch, Engine
 from ..engine.packing import WIDTH
 from ..models.lin import LIN
 from ..models.parameters import Space
-from ..trials import MISSED
 from .newton import Objective
 
 NUDGE = 1e-6

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..agents import Agents
+from ..engine.agents import Agents
+from ..engine.simulation import simulate
 from ..models.base import Model
-from ..simulation import simulate
 from ..tasks import reward_rates
 from .fits import fit
 

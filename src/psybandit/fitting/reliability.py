@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..data.trials import Sequences, encode, time_order
 from ..engine.execution import Engine
 from ..engine.identity import describe
 from ..models.base import Model
-from ..parallel import worker_count
-from ..progress import progress
-from ..store import Record, Store, Work, check_rescored, obtain
-from ..trials import Sequences, encode, time_order
+from ..runtime.parallel import worker_count
+from ..runtime.progress import progress
+from ..runtime.store import Record, Store, Work, check_rescored, obtain
 from .fits import log_likelihoods
 from .newton import minimise
 from .objectives import Likelihood, Posterior, Prior

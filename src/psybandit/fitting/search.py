@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data.trials import Sequences
 from ..engine.execution import Engine
 from ..models.base import Minibatches, Model
 from ..models.lin import LIN
-from ..parallel import worker_count
-from ..store import Record
-from ..trials import Sequences
+from ..runtime.parallel import worker_count
+from ..runtime.store import Record
 from .adam import descend
 from .newton import Objective, minimise
 from .objectives import Likelihood, Posterior, Prior, Regression

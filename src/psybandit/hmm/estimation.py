@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from ..progress import progress
+from ..runtime.progress import progress
 from .inference import TINY, Choices, smooth
 
 CYCLES = 300

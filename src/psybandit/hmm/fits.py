@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..flags import flag_text
-from ..store import Record, Store, Work, check_rescored, obtain
-from ..trials import MISSED, Sequences, encode
+from ..data.flags import flag_text
+from ..data.trials import MISSED, Sequences, encode
+from ..runtime.store import Record, Store, Work, check_rescored, obtain
 from . import estimation
 from .inference import Choices, decode, smooth
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..backend import tf
+from ..runtime.backend import tf
 from .parameters import Parameter, Space
 
 Values = SimpleNamespace  # an attribute per parameter, of shape (*shape, lanes)

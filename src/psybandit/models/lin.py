@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..backend import tf
+from ..runtime.backend import tf
 from .base import Model, State, Values
 from .parameters import Parameter
 

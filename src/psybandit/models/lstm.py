@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..backend import gradient_barrier, tf
+from ..runtime.backend import gradient_barrier, tf
 from .base import Adam, Model, State, Values
 from .parameters import Parameter
 from .products import product

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..backend import barrier, tf
+from ..runtime.backend import barrier, tf
 
 TERMS = 24  # in one pass; more would not fit in the processor's registers
 SUMS = 3

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..backend import tf
+from ..runtime.backend import tf
 from .base import Adam, Model, State, Values
 from .parameters import Parameter
 

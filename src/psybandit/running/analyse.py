@@ -11,12 +11,12 @@ from typing import Any
 import nbformat
 from filelock import FileLock, Timeout
 
-from .. import layout
+from ..data.reading.study import read_study
 from ..errors import InputError, RunError
-from ..reading.study import read_study
+from . import paths
 from .execute import Job, execute
 from .pages import report_page
-from .runner import check_parameters, parameter_names
+from .parameters import check_parameters, parameter_names
 
 NAME = "your_data"
 STATE = ".psybandit.json"  # the notebooks' digests, and the last run's figures and tables
@@ -28,7 +28,7 @@ def analyse(
     trials: Path, symptoms: Path | None, out: Path, columns: Mapping[str, Any], settings: Mapping[str, Any]
 ) -> Path:
     """`columns` are keywords of `read_study`, and `settings` are the notebook's other parameters."""
-    template, out = layout.NOTEBOOKS / f"{NAME}.ipynb", out.resolve()
+    template, out = paths.NOTEBOOKS / f"{NAME}.ipynb", out.resolve()
     files = {"trials_file": trials, "symptoms_file": symptoms, "out": out}
     check_parameters(settings, parameter_names(template) - {*files, *columns})
     for path in (path.resolve() for path in (trials, symptoms) if path):

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import nbformat
 import yaml
 
-from .. import progress
 from ..errors import RunError
+from ..runtime import progress
 
 
 class Job(NamedTuple):

@@ -9,7 +9,7 @@ import mistune
 import nbformat
 import pandas as pd
 
-from .. import layout
+from . import paths
 
 TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
 BANNER = (
@@ -35,7 +35,7 @@ def write_pages(folder: Path, simulated: bool) -> None:
         sections.append({"name": path.stem, "title": notebook.cells[0].source.splitlines()[0].lstrip("# "), **files})
     scorecard = folder / "tables" / "scorecard.csv"
     scores = pd.read_csv(scorecard, dtype=str, keep_default_na=False) if scorecard.exists() else None
-    headlines = [name for name in layout.HEADLINE_TABLES if (folder / "tables" / f"{name}.csv").exists()]
+    headlines = [name for name in paths.HEADLINE_TABLES if (folder / "tables" / f"{name}.csv").exists()]
     index = TEMPLATES.get_template("index.html").render(
         banner=banner, sections=sections, scores=scores, headlines=headlines
     )

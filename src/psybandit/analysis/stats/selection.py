@@ -1,0 +1,5 @@
+"""Random-effects model selection, which HBI shares."""
+
+from ...fitting.selection import select_models
+
+__all__ = ["select_models"]
