@@ -8,11 +8,12 @@ import threading
 import zipfile
 from functools import partial
 
+import nbformat
 import pandas as pd
 import pytest
 
 from psybandit.compendium import cohorts, datasets
-from psybandit.compendium.datasets import dezfouli
+from psybandit.compendium.datasets import dezfouli, sources
 from psybandit.compendium.datasets.reading import read_verified
 from psybandit.compendium.datasets.sources import Source, locate
 from psybandit.data.fingerprint import fingerprint
@@ -23,9 +24,30 @@ SOURCE = Source("lab/study", "abc123", "data/file.csv", hashlib.sha256(CONTENT).
 
 
 @pytest.fixture
-def mirror(tmp_path, monkeypatch):
+def faults():
+    """What the server does to its next requests, one each: an HTTP status, or "cut" to stop halfway through."""
+    return []
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch, faults):
     """The path at which a loopback server looks for SOURCE."""
-    handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "site")
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def do_GET(self):
+            fault = faults.pop(0) if faults else None
+            if fault is None:
+                super().do_GET()
+            elif fault == "cut":
+                self.send_response(200)
+                self.send_header("Content-Length", str(len(CONTENT)))
+                self.end_headers()
+                self.wfile.write(CONTENT[:3])
+            else:
+                self.send_error(fault)
+
+    monkeypatch.setattr(sources, "FIRST_WAIT", 0.001)
+    handler = partial(Handler, directory=tmp_path / "site")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.delenv("PSYBANDIT_DATA", raising=False)
@@ -42,6 +64,22 @@ def test_a_file_is_downloaded_once(mirror):
     assert locate(SOURCE).read_bytes() == CONTENT
     mirror.unlink()
     assert locate(SOURCE).read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize("trouble", [[429], [503], ["cut"], [500, 502, 504, 429]], ids=str)
+def test_a_passing_fault_is_retried(mirror, faults, trouble):
+    mirror.write_bytes(CONTENT)
+    faults += trouble
+    assert locate(SOURCE).read_bytes() == CONTENT
+    assert faults == []
+
+
+@pytest.mark.parametrize(("status", "requests"), [(503, sources.ATTEMPTS), (404, 1), (403, 1)])
+def test_retrying_ends_and_a_refusal_is_not_retried(mirror, faults, status, requests):
+    faults += [status] * 10
+    with pytest.raises(DataUnavailable, match=str(status)):
+        locate(SOURCE)
+    assert len(faults) == 10 - requests
 
 
 def test_a_wrong_download_is_an_error_and_is_not_kept(mirror, tmp_path):
@@ -121,3 +159,19 @@ def test_a_wrong_identifying_download_leaves_nothing(mirror, tmp_path):
     with pytest.raises(CorruptData):
         read_verified(SOURCE._replace(identifying=True), pd.read_csv, "another fingerprint")
     assert not list((tmp_path / "cache").rglob("*"))
+
+
+def test_a_folder_without_a_study_names_the_file_that_it_lacks(tmp_path, monkeypatch):
+    monkeypatch.setenv("PSYBANDIT_DATA", str(tmp_path))
+    vrizzi, ahn = datasets.unavailable([datasets.vrizzi2025, datasets.ahn2014])
+    assert "has no vrizzi2025/raw_data.mat" in str(vrizzi)
+    assert "has no ahn2014/IGTdata_healthy_control.txt" in str(ahn)
+
+
+def test_a_notebook_needs_the_tables_that_its_code_names(tmp_path):
+    cells = [
+        nbformat.v4.new_markdown_cell('See also "witte2025".'),
+        nbformat.v4.new_code_cell("""nb.load("ahn2014_people")\nnb.load('dezfouli2019')"""),
+    ]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "a.ipynb")
+    assert datasets.needed_by(tmp_path / "a.ipynb") == [datasets.dezfouli2019, datasets.ahn2014_people]

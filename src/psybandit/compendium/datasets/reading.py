@@ -17,16 +17,36 @@ Tidy = Callable[[Path], pd.DataFrame]
 
 
 def read_verified(source: Source, tidy: Tidy, expected: str) -> pd.DataFrame:
-    """A download that could identify people is deleted at once, and only its tidy table is cached."""
+    """The table that `tidy` makes of the file `source`, which must have the fingerprint `expected`.
+
+    A download that could identify people is deleted at once, and only its tidy table is cached.
+    """
     if not source.identifying or os.environ.get("PSYBANDIT_DATA"):
         return _verified(locate(source), tidy, expected)
-    kept = cache() / f"{Path(source.name).stem}-{expected[:12]}.csv"
+    kept = cache() / source.subfolder / f"{Path(source.name).stem}-{expected[:12]}.csv"
     if not kept.exists():
         kept.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=kept.parent) as folder:
-            _verified(download(source, Path(folder)), tidy, expected).to_csv(Path(folder, kept.name), index=False)
-            Path(folder, kept.name).replace(kept)
+            table = _verified(download(source, Path(folder)), tidy, expected)
+            draft = Path(folder, kept.name)
+            table.to_csv(draft, index=False)
+            draft.replace(kept)
     return _verified(kept, pd.read_csv, expected)
+
+
+def with_text_ids(table: pd.DataFrame) -> pd.DataFrame:
+    """`table` with its numbered subjects as text, padded with zeros so that they sort in the same order."""
+    digits = len(str(table["subject"].max()))
+    return table.assign(subject=table["subject"].astype(str).str.zfill(digits))
+
+
+def a_row_per_person(test: pd.DataFrame, retest: pd.DataFrame) -> pd.DataFrame:
+    """Two sessions' tables of people as one. `age` and `sex` are the first given, and later scores end in `_retest`."""
+    test = test.set_index("subject")
+    retest = retest.set_index("subject")
+    later_scores = retest.drop(columns=["age", "sex"]).add_suffix("_retest")
+    people = test.combine_first(retest[["age", "sex"]])[test.columns].join(later_scores)
+    return people.sort_index().reset_index()
 
 
 def _verified(path: Path, tidy: Tidy, expected: str) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 import scipy.io
 
 from ...analysis.behaviour import SEQUENCES
-from .reading import read_verified
+from .reading import read_verified, with_text_ids
 from .sources import Source
 
 PAPER = ("psywalkeryanxy/apathy_anxiety_uncertainty", "1326d4978776e9cee43278ab41f159324dcf860a")
@@ -56,8 +56,7 @@ def yan2025_people() -> pd.DataFrame:
 
 def yan2025_followup() -> pd.DataFrame:
     """The same lab's 747 people, a row per trial. The arms' reward rates are not public."""
-    trials = read_verified(FOLLOWUP_TRIALS, _trials, FINGERPRINTS["trials"])
-    return trials.assign(subject=trials["subject"].astype(str).str.zfill(3))
+    return with_text_ids(read_verified(FOLLOWUP_TRIALS, _trials, FINGERPRINTS["trials"]))
 
 
 def yan2025_followup_people() -> pd.DataFrame:
@@ -66,8 +65,8 @@ def yan2025_followup_people() -> pd.DataFrame:
 
 
 def _numbered(table: pd.DataFrame) -> pd.DataFrame:
-    table.insert(0, "subject", [f"{row:0{len(str(len(table)))}}" for row in range(1, len(table) + 1)])
-    return table
+    table.insert(0, "subject", range(1, len(table) + 1))
+    return with_text_ids(table)
 
 
 def _matlab_table(path: Path) -> pd.DataFrame:
@@ -100,11 +99,17 @@ def _counts(path: Path) -> pd.DataFrame:
 
 def _trials(path: Path) -> pd.DataFrame:
     people = scipy.io.loadmat(path, simplify_cells=True)["alldata"]
-    choice, outcome = (np.array([person[field] for person in people], float) for field in ("choice", "outcome"))
-    arm = choice.astype(int) - 1
+    arm = np.array([person["choice"] for person in people], int) - 1
+    outcome = np.array([person["outcome"] for person in people], float)
     subject, trial = np.indices(arm.shape)
     reward = outcome[subject, trial, arm]  # the other arms' outcomes are imputed, not observed
-    columns = {"subject": subject + 1, "block": 0 * trial + 1, "trial": trial + 1, "choice": arm, "reward": reward}
+    columns = {
+        "subject": subject + 1,
+        "block": np.ones_like(trial),
+        "trial": trial + 1,
+        "choice": arm,
+        "reward": reward,
+    }
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
 
 
