@@ -113,6 +113,7 @@ def test_two_runs_share_the_work(tmp_path):
     assert sorted(map(len, calls)) == [0, 4]
 
 
+@pytest.mark.slow
 def test_the_key_holds_the_data_the_model_the_settings_and_the_seed(tmp_path):
     base = {"model": pb.models.LSTM(3, 5), "trials": random_trials(), "by": None, "store": Store(tmp_path)}
     changes = [{}, {"trials": random_trials(1)}, {"model": pb.models.LSTM(3, 6)}, {"by": "group"}, {"seed": 1}]
@@ -122,6 +123,7 @@ def test_the_key_holds_the_data_the_model_the_settings_and_the_seed(tmp_path):
         assert len(list(tmp_path.glob("*.npz"))) == count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compute", [pb.fit, pb.cross_validate, pb.sweep])
 def test_weights_that_no_longer_give_their_scores_are_refused(tmp_path, compute):
     options = {"by": None, "store": Store(tmp_path)} | ({"every": 5} if compute is pb.sweep else {})
