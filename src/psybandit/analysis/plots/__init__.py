@@ -2,11 +2,12 @@
 
 from .choices import dots, policies, raster, run_lengths, stay_history
 from .diagrams import network_diagram, path_diagram
-from .people import by_label, coloured_maps, confusion, correlation_maps, distributions
+from .people import agreement, by_label, coloured_maps, confusion, correlation_maps, distributions
 from .theme import COLOURS, palette, stamp, use_theme
 
 __all__ = [
     "COLOURS",
+    "agreement",
     "by_label",
     "coloured_maps",
     "confusion",

@@ -9,18 +9,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch, FancyBboxPatch
 
-from .theme import COLOURS
+from .theme import palette
 
 
 def network_diagram(cells: int = 5) -> Figure:
-    """The LSTM on the two-armed task."""
+    """An LSTM for a task with two arms, R and L.
+
+    Args:
+        cells: how many to draw in its layer.
+    """
     figure, ax = plt.subplots(figsize=(8, 4))
     layers = {
         "Last trial": ["$r_{t-1}$", "$a_{t-1}$\n= R", "$a_{t-1}$\n= L"],
         "LSTM layer": [f"$h_t^{{{cell}}}$" for cell in range(1, cells + 1)],
         "Softmax": [r"$\pi_t$(R)", r"$\pi_t$(L)"],
     }
-    top, nodes = cells / 2, []
+    top = cells / 2
+    nodes = []
     for x, (title, labels) in zip((0, 3.5, 7), layers.items(), strict=True):
         nodes.append([(x, y) for y in (len(labels) - 1) / 2 - np.arange(len(labels))])
         ax.text(x, top + 0.3, title, ha="center", weight="bold")
@@ -30,7 +35,7 @@ def network_diagram(cells: int = 5) -> Figure:
     for sources, targets in itertools.pairwise(nodes):
         for source, target in itertools.product(sources, targets):
             ax.plot(*zip(source, target, strict=True), color="0.7", linewidth=0.8)
-    colour = COLOURS["RNN"]
+    colour = palette(["RNN"])["RNN"]
     ax.add_patch(FancyBboxPatch((3, -top), 1, cells, "round,pad=0.1", color=colour, alpha=0.15))
     ends = (4.1, -top + 0.1), (2.9, -top + 0.1)
     ax.add_patch(
@@ -49,7 +54,15 @@ def network_diagram(cells: int = 5) -> Figure:
 
 
 def path_diagram(paths: pd.DataFrame, x: str, m: str, y: str, ax: Axes) -> Axes:
-    """The result of `stats.mediation`."""
+    """The paths of a mediation, each with its estimate and interval.
+
+    Args:
+        paths: the result of `stats.mediation`.
+        x: the name of the predictor.
+        m: the name of the mediator.
+        y: the name of the outcome.
+        ax: where to draw.
+    """
     at = {x: (0, 0), m: (1, 1), y: (2, 0)}
     box = {"boxstyle": "round,pad=0.5", "facecolor": "white", "edgecolor": "0.3"}
     nodes = {name: ax.text(*centre, name, ha="center", va="center", bbox=box) for name, centre in at.items()}
