@@ -9,69 +9,86 @@ import pandas as pd
 
 from ..running import paths
 
-REPRODUCED, DIFFERS, NOT_CHECKABLE = "reproduced", "differs", "not checkable"
+REPRODUCED = "reproduced"
+DIFFERS = "differs"
+NOT_CHECKABLE = "not checkable"
 COLUMNS = ["paper", "claim", "published", "recomputed", "status", "note"]
+UNEXPLAINED = "Outside the tolerance in claims.csv; the cause is not known."
+SIGNIFICANT = 0.05
+ROUNDING = 1e-12  # so that a value exactly at its tolerance agrees
 
 Value = float | bool
 
 
 def read_claims() -> pd.DataFrame:
-    return pd.read_csv(paths.CLAIMS, dtype=str, keep_default_na=False, index_col="id")
+    """Every published claim, as text, by its ID."""
+    return _read(paths.CLAIMS)
 
 
 def agrees(published: str, tolerance: str, value: Value) -> bool:
+    """Whether our `value` reproduces a claim, given that claim's `published` and `tolerance` entries."""
     if published == "yes":
         if not isinstance(value, bool | np.bool_):
             raise TypeError(f"A yes-or-no claim needs True or False, not {value!r}.")
         return bool(value)
     if not math.isfinite(value):
         return False
-    if published[0] in "<>":
-        return value < float(published[1:]) if published[0] == "<" else value > float(published[1:])
+    if published.startswith("<"):
+        return value < float(published[1:])
+    if published.startswith(">"):
+        return value > float(published[1:])
     if tolerance == "verdict":
-        return (value < 0.05) == (float(published) < 0.05)
-    return abs(value - float(published)) <= float(tolerance) + 1e-12
+        return (value < SIGNIFICANT) == (float(published) < SIGNIFICANT)
+    return abs(value - float(published)) <= float(tolerance) + ROUNDING
 
 
 def judge(values: Mapping[str, Value]) -> pd.DataFrame:
     """A scorecard row for each claim ID in `values`."""
     claims = read_claims()
-    if unknown := sorted(set(values) - set(claims.index)):
+    unknown = sorted(set(values) - set(claims.index))
+    if unknown:
         raise KeyError(f"{paths.CLAIMS.name} has no claim {unknown}.")
     return _rows(claims.loc[list(values)], values)
 
 
 def scorecard(records: Path) -> pd.DataFrame:
     """Every claim of the notebooks that have left a record in the folder `records`."""
-    claims, files = read_claims(), sorted(records.glob("*.csv"))
-    recorded = [pd.read_csv(file, dtype=str, keep_default_na=False, index_col="id") for file in files]
-    wanted = claims[claims["notebook"].isin([file.stem for file in files])]
-    rows = pd.concat([*recorded, _rows(wanted[wanted["tolerance"] == ""], {})])
+    claims = read_claims()
+    notebooks = [name for name in claims["notebook"].unique() if (records / f"{name}.csv").exists()]
+    wanted = claims[claims["notebook"].isin(notebooks)]
+    recorded = [_read(records / f"{name}.csv") for name in sorted(notebooks)]
+    not_checkable = _rows(wanted[wanted["tolerance"] == ""], {})
+    rows = pd.concat([*recorded, not_checkable])
     return rows[~rows.index.duplicated()].reindex(wanted.index).dropna()
+
+
+def _read(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, dtype=str, keep_default_na=False, index_col="id")
 
 
 def _rows(claims: pd.DataFrame, values: Mapping[str, Value]) -> pd.DataFrame:
     rows = []
     for name, claim in claims.iterrows():
         if not claim.tolerance:
-            status, note = NOT_CHECKABLE, claim.note
+            status = NOT_CHECKABLE
         elif agrees(claim.published, claim.tolerance, values[name]):
-            status, note = REPRODUCED, ""
+            status = REPRODUCED
         else:
-            status, note = (
-                DIFFERS,
-                claim.note or "Outside the tolerance in claims.csv; the cause is not known.",
-            )
+            status = DIFFERS
+        note = {NOT_CHECKABLE: claim.note, REPRODUCED: "", DIFFERS: claim.note or UNEXPLAINED}[status]
         ours = _text(values[name], claim.published) if name in values else ""
         rows.append((claim.paper, f"{claim.place}: {claim.claim}", claim.published, ours, status, note))
     return pd.DataFrame(rows, claims.index, COLUMNS)
 
 
 def _text(value: Value, published: str) -> str:
-    """One digit more than was published."""
+    """`value` with one digit more than was published."""
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, int | np.integer):
         return str(value)
-    digits = len(published.partition(".")[2]) + 1 if published else 3
-    return f"{value:.1e}" if published[:1] == "<" and 0 < value < 10**-digits else f"{value:z.{digits}f}"
+    decimals = published.partition(".")[2]
+    digits = len(decimals) + 1 if published else 3
+    if published.startswith("<") and 0 < value < 10**-digits:
+        return f"{value:.1e}"
+    return f"{value:z.{digits}f}"

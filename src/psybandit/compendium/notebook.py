@@ -3,29 +3,40 @@
 import os
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 from IPython.display import Markdown, display
 
 from .. import tasks
+from ..analysis.plots import theme
 from ..running import paths
 from ..running.outputs import Outputs, default_folder
 from ..runtime.store import REFIT_SINCE, Store
-from . import claims, cohorts, datasets
+from . import claims, cohorts, colours, datasets
 
 SIMULATED = (
     "**SIMULATED DATA.** Everything computed on this page comes from a small simulated cohort and describes nobody. "
     "The text and headings speak of the published data. No claim is scored."
 )
 NOT_SCORED = Markdown("*These are not the published data, so no claim is scored.*")
+PEOPLE_WITHOUT_TRIALS = "yan2025_people"  # it holds the authors' own measures, which no user's table has
+DISPLAY = {"max_rows": 200, "max_columns": 40, "width": 250, "max_colwidth": 250}  # pandas' options
 
 
 class Notebook(Outputs):
-    """`data` is "published", "simulated", your own trials table, or a pair of that and your table of people.
-    `refit` is "none", "fits" or "all".
+    """One run of a numbered notebook, or of cells that were copied from one.
 
-    Results go to `out`, else to `PSYBANDIT_RESULTS`, else to the folder `results`. Your own data need an `out`.
+    Args:
+        name: The notebook's name, which every saved figure and table starts with.
+        data: "published", "simulated", your own trials table, or a pair of that and your table of people.
+        out: The folder for results. By default `PSYBANDIT_RESULTS`, or else `results`. Your own data need one.
+        refit: "none" uses the stored fits, "fits" computes them again, and "all" also repeats the long sweeps.
+
+    Attributes:
+        store: Where fits are looked for and kept. On the published data it includes the committed ones.
+        quick: Whether cells should cut training short, as they do on simulated data.
     """
 
     def __init__(
@@ -36,63 +47,61 @@ class Notebook(Outputs):
         out: str | None = None,
         refit: str = "none",
     ) -> None:
-        data, self._people = data if isinstance(data, tuple) else (data, None)
-        self._own: pd.DataFrame | None = data if isinstance(data, pd.DataFrame) else None
-        kind = data if self._own is None else "own"
-        if self._own is None and kind not in ("published", "simulated"):
-            raise ValueError(f'data must be "published", "simulated" or a trials table, not {data!r}.')
-        if kind == "own" and not out:
+        self._own = _own_study(data)
+        if self._own and not out:
             raise ValueError("Set `out` to a folder for the results of your own data.")
-        super().__init__(paths.results_folder(Path(out or default_folder()), kind), f"{name}_", kind == "simulated")
-        self.name, self.published = name, kind == "published"
-        self.quick = self.simulated  # training is cut short
-        since = float(os.environ.get(REFIT_SINCE) or time.time())
-        self.store = Store(self.out / "fits", paths.FITS if self.published else None, refit, since)
-        self._claims: dict[str, claims.Value] = {}
-        pd.set_option("display.float_format", _rounded, "display.max_rows", 200, "display.max_columns", 40)
-        pd.set_option("display.width", 250, "display.max_colwidth", 250)
+        kind = "own" if self._own else str(data)
+        folder = paths.results_folder(Path(out or default_folder()), kind)
+        super().__init__(folder, prefix=f"{name}_", simulated=kind == "simulated")
+
+        self.name = name
+        self.published = kind == "published"
+        self.quick = self.simulated
+        committed_fits = paths.FITS if self.published else None
+        refit_began = float(os.environ.get(REFIT_SINCE) or time.time())
+        self.store = Store(self.out / "fits", committed_fits, refit, refit_began)
+        self._claimed: dict[str, claims.Value] = {}
+
+        theme.COLOURS.update(colours.COLOURS)
+        pd.set_option("display.float_format", _rounded)
+        for option, value in DISPLAY.items():
+            pd.set_option(f"display.{option}", value)
         if self.simulated:
             display(Markdown(SIMULATED))
 
     def load(self, dataset: str) -> pd.DataFrame:
-        """The table of that name in `psybandit.datasets`, or its simulated stand-in.
-
-        Your own trials stand in for either paper's, with one `group` if they have none, and an estimated schedule
-        if they have none. Without a table of your people, the papers' stand in, with IDs that cannot match yours.
-        """
-        if self._own is None:
-            return getattr(cohorts if self.simulated else datasets, dataset)()
-        if dataset in ("dezfouli2019_people", "yan2025_followup_people") and self._people is not None:
-            return self._people.copy()
-        if dataset.endswith("_people"):
-            people = getattr(datasets, dataset)()
-            return people.assign(subject=f"{dataset} " + people["subject"])
-        task = tasks.replay(self._own)
-        trials = self._own.assign(**task.drop(columns=self._own.columns, errors="ignore"))
-        return trials.assign(group=pd.Series(trials.get("group", "Everyone"), trials.index, "category"))
+        """The table named `dataset` in `psybandit.datasets`, or what stands in for it: simulated data, or your own."""
+        if self._own:
+            return self._own.stand_in_for(dataset)
+        source = cohorts if self.simulated else datasets
+        return getattr(source, dataset)()
 
     def claims(self, values: Mapping[str, claims.Value]) -> pd.DataFrame | Markdown:
-        """Record our values of claims in `data/claims.csv`, and return them beside the published ones."""
-        if self._own is not None:
+        """Record our `values`, keyed by their IDs in `data/claims.csv`, and return them beside the published ones."""
+        if self._own:
             return NOT_SCORED
-        judged = claims.judge(values)
+        judged = claims.judge(values)  # on simulated data too, since it catches a wrong ID
         if self.simulated:
             return NOT_SCORED
-        self._claims |= values
-        claims.judge(self._claims).to_csv(self._path("claims", f"{self.name}.csv"))
+        self._claimed |= values
+        with self.saving(f"claims/{self.name}.csv") as path:
+            claims.judge(self._claimed).to_csv(path)
         shown = judged.set_index("claim").drop(columns="paper")
         return shown if shown["note"].any() else shown.drop(columns="note")
 
     def effects(self, name: str, table: pd.DataFrame) -> pd.DataFrame | Markdown:
-        """`claims` for a table whose cells have the IDs `name.row.column`. Cells that match no claim are left out."""
-        if self._own is not None:
+        """`claims` for a `table` whose cells have the IDs `name.row.column`. Cells that match no claim are left out."""
+        if self._own:
             return NOT_SCORED
+        cells = {}
+        for row, record in zip(table.index, table.to_dict("records"), strict=True):
+            labels = row if isinstance(row, tuple) else (row,)
+            for column, value in record.items():
+                cells[".".join(map(str, (name, *labels, column)))] = value
         known = claims.read_claims().index
-        rows = (".".join(map(str, row if isinstance(row, tuple) else [row])) for row in table.index)
-        cells = zip(rows, table.to_dict("records"), strict=True)
-        values = {f"{name}.{row}.{column}": value for row, record in cells for column, value in record.items()}
-        if not (matched := {key: value for key, value in values.items() if key in known}):
-            raise KeyError(f"No claim has an ID such as {next(iter(values))!r}.")
+        matched = {key: value for key, value in cells.items() if key in known}
+        if not matched:
+            raise KeyError(f"No claim has an ID such as {next(iter(cells))!r}.")
         return self.claims(matched)
 
     def scorecard(self) -> pd.DataFrame:
@@ -107,6 +116,40 @@ class Notebook(Outputs):
         return listed.join(ours[["recomputed", "status", "note"]])
 
 
+@dataclass(frozen=True, eq=False)
+class OwnStudy:
+    """A user's trials, and perhaps their table of people, in the place of the papers'."""
+
+    trials: pd.DataFrame
+    people: pd.DataFrame | None = None
+
+    def stand_in_for(self, dataset: str) -> pd.DataFrame:
+        """The trials, with one `group` and an estimated schedule if they have none, or else a table of people.
+
+        Where the user's people cannot stand in, the published ones come with IDs that cannot match the user's.
+        """
+        if not dataset.endswith("_people"):
+            schedule = tasks.replay(self.trials).drop(columns=self.trials.columns, errors="ignore")
+            trials = self.trials.assign(**schedule)
+            return trials.assign(group=pd.Series(trials.get("group", "Everyone"), trials.index, "category"))
+        if self.people is not None and dataset != PEOPLE_WITHOUT_TRIALS:
+            return self.people.copy()
+        people = getattr(datasets, dataset)()
+        return people.assign(subject=f"{dataset} " + people["subject"])
+
+
+def _own_study(data: str | pd.DataFrame | tuple[pd.DataFrame, pd.DataFrame]) -> OwnStudy | None:
+    if isinstance(data, pd.DataFrame):
+        return OwnStudy(data)
+    if isinstance(data, tuple) and isinstance(data[0], pd.DataFrame):
+        return OwnStudy(*data)
+    if data not in ("published", "simulated"):
+        raise ValueError(f'data must be "published", "simulated" or a trials table, not {data!r}.')
+    return None
+
+
 def _rounded(value: float) -> str:
     """Few enough digits that every processor prints the same."""
-    return f"{value:z.4f}" if abs(value) < 10 else f"{value:.2f}" if abs(value) < 1000 else f"{value:.1f}"
+    if abs(value) < 10:
+        return f"{value:z.4f}"
+    return f"{value:.2f}" if abs(value) < 1000 else f"{value:.1f}"

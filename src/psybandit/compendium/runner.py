@@ -1,21 +1,27 @@
 """`psybandit run`: choose the data and the notebooks, execute them, and index the results."""
 
+import glob
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from ..errors import DataUnavailable, RunError
 from ..running import paths
-from ..running.execute import Job, execute
-from ..running.pages import write_pages
-from ..running.parameters import FLAGS, check_parameters, parameter_names
+from ..running.execute import Job, execute, reservation
+from ..running.ledger import Ledger, new_run
+from ..running.notebooks import FLAGS, check_parameters, parameter_names, result_patterns
+from ..running.pages import INDEX, SCORECARD_TABLE, write_pages
 from ..runtime.parallel import worker_count
 from ..runtime.store import REFIT_SINCE
 from . import claims, datasets
 
+COMMAND = "run"
 SCORECARD = "14_scorecard"  # reads the other notebooks' claims, so it waits for them
 AT_ONCE = 2  # notebooks; each kernel takes about 1 GB
+
+Lacking = dict[Path, list[DataUnavailable]]  # why each of some notebooks cannot run on the published data
 
 
 def run(
@@ -26,65 +32,107 @@ def run(
     refit: str = "none",
     parameters: Mapping[str, Any] | None = None,
 ) -> Path:
-    """Run the named notebooks, or all of them, and return the folder that holds the results."""
-    notebooks, parameters = select(names), parameters or {}
-    accepted = {notebook: parameter_names(notebook) - set(FLAGS) for notebook in notebooks}
+    """Run notebooks, and return the folder that holds their results.
+
+    Args:
+        names: The notebooks, as `select` takes them. By default, all whose data can be had.
+        out: The folder for results. Simulated ones go to its subfolder `simulated`.
+        data: "published", "simulated", or "auto", which simulates if the published data cannot be had.
+        refit: "none", "fits" or "all", as in `Store`.
+        parameters: Values for the variables in the notebooks' parameters cells.
+    """
+    parameters = parameters or {}
+    accepted = {notebook: parameter_names(notebook) - set(FLAGS) for notebook in select(names)}
     check_parameters(parameters, set().union(*accepted.values()))
-    data = choose_data(data)
-    folder = paths.results_folder(out, data)
-    common = {"data": data, "out": str(out.resolve()), "refit": refit}
-    jobs = [
-        Job(path, folder / "notebooks" / path.name, common | {k: v for k, v in parameters.items() if k in known})
-        for path, known in accepted.items()
-    ]
-    for notebook in notebooks:  # so that nothing of an earlier run passes for this one's
-        for kind in ("figures", "tables", "claims", "html"):
-            for stale in (folder / kind).glob(f"{notebook.stem}[_.]*"):
-                stale.unlink()
-    (folder / "tables" / "scorecard.csv").unlink(missing_ok=True)
+    data, lacking = choose_data(data, list(accepted), by_name=bool(names))
+    notebooks = [notebook for notebook in accepted if notebook not in lacking]
 
-    marker = folder / "fits" / f".refit-{refit}"  # outlives an interrupted refit, which can then resume
-    if refit != "none" and not marker.exists():
-        marker.parent.mkdir(parents=True, exist_ok=True)
-        marker.write_text(str(time.time()))
-    since = {} if refit == "none" else {REFIT_SINCE: marker.read_text()}
-    at_once = min(AT_ONCE, worker_count()) if refit == "none" or data == "simulated" else 1
-    execute([job for job in jobs if job.source.stem != SCORECARD], at_once, since)
-    execute([job for job in jobs if job.source.stem == SCORECARD], at_once, since)
-    marker.unlink(missing_ok=True)
+    ledger = Ledger(paths.results_folder(out, data), new_run(COMMAND))
+    replaced = [INDEX, SCORECARD_TABLE, *(name for notebook in notebooks for name in _results(notebook, ledger))]
+    ledger.check(map(glob.escape, replaced))
+    left_out = {notebook.stem: " ".join(dict.fromkeys(map(str, why))) for notebook, why in lacking.items()}
+    for name, reason in left_out.items():
+        print(f"{name}: left out. {reason}")
 
-    if any((folder / "claims").glob("*.csv")):
-        (folder / "tables").mkdir(exist_ok=True)
-        claims.scorecard(folder / "claims").to_csv(folder / "tables" / "scorecard.csv", index=False)
-    write_pages(folder, simulated=data == "simulated")
-    return folder
+    jobs = []
+    for notebook in notebooks:
+        own = {name: value for name, value in parameters.items() if name in accepted[notebook]}
+        jobs.append(Job(notebook, f"notebooks/{notebook.name}", {"data": data, "out": out, "refit": refit, **own}))
+    with ExitStack() as stack:
+        for notebook in notebooks:
+            stack.enter_context(reservation(ledger.folder, notebook))
+        ledger.remove(replaced)  # so that nothing of an earlier run passes for this one's
+        _execute(jobs, ledger, data, refit)
+        scores = claims.scorecard(ledger.folder / "claims")
+        if len(scores):
+            ledger.write_text(SCORECARD_TABLE, scores.to_csv(index=False, lineterminator="\n"))
+        write_pages(ledger, simulated=data == "simulated", left_out=left_out)
+    return ledger.folder
 
 
 def select(names: Sequence[str]) -> list[Path]:
-    """Notebooks by name, number or file name, in their own order."""
+    """The notebooks with these `names`, numbers or file names, in their own order. With no names, all of them."""
     available = sorted(paths.NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
     if not available:
         raise RunError(f"There are no notebooks in {paths.NOTEBOOKS}. Install from a clone, with `make`.")
     known = {key: path for path in available for key in (path.stem, path.stem[:2])}
-    if unknown := [name for name in names if Path(name).stem not in known]:
-        raise RunError(f"There is no notebook {unknown[0]!r}. Choose from: {', '.join(p.stem for p in available)}.")
+    for name in names:
+        if Path(name).stem not in known:
+            raise RunError(f"There is no notebook {name!r}. Choose from: {', '.join(p.stem for p in available)}.")
     return sorted({known[Path(name).stem] for name in names}) or available
 
 
-def choose_data(wanted: str) -> str:
-    """Only "auto" falls back, and only if the data cannot be had. A corrupt file is always an error."""
+def choose_data(wanted: str, notebooks: Sequence[Path], by_name: bool) -> tuple[str, Lacking]:
+    """The kind of data to run on, and the notebooks to leave out because their own data cannot be had.
+
+    Only "auto" falls back on simulation: without the two papers' data, or if every notebook would be left out.
+    A notebook that was asked for `by_name` is not left out of a "published" run. A corrupt file is always an error.
+    """
     if wanted == "simulated":
-        return wanted
-    problems = []
-    for load in datasets.LOADERS:
-        try:
-            load()
-        except DataUnavailable as problem:
-            problems.append(problem)  # and go on, since another file may be corrupt
+        return wanted, {}
+    problems = datasets.unavailable(datasets.LOADERS)
     if not problems:
-        return "published"
+        lacking = _lacking(notebooks)
+        must_all_run = wanted == "published" and by_name
+        if not lacking or (len(lacking) < len(notebooks) and not must_all_run):
+            return "published", lacking
+        problems = next(iter(lacking.values()))
     if wanted == "published":
         raise problems[0]
     print(f"The published data cannot be had: {problems[0]}")
     print("Running on small SIMULATED cohorts instead. These results describe nobody, and no claim is scored.")
-    return "simulated"
+    return "simulated", {}
+
+
+def _lacking(notebooks: Sequence[Path]) -> Lacking:
+    needs = {notebook: datasets.needed_by(notebook) for notebook in notebooks}
+    needed = [load for load in datasets.OTHER_LOADERS if any(load in loaders for loaders in needs.values())]
+    problems = {load: datasets.unavailable([load]) for load in needed}  # each is tried once
+    why = {notebook: [error for load in needs[notebook] for error in problems.get(load, [])] for notebook in notebooks}
+    return {notebook: errors for notebook, errors in why.items() if errors}
+
+
+def _results(notebook: Path, ledger: Ledger) -> list[str]:
+    """The files that `notebook` will replace, and any others that it left when this command last ran it."""
+    earlier = [
+        name
+        for name, entry in ledger.entries().items()
+        if entry.command == COMMAND and Path(name).name.startswith(f"{notebook.stem}_")
+    ]
+    return [*paths.matching(ledger.folder, result_patterns(notebook)), *earlier]
+
+
+def _execute(jobs: Sequence[Job], ledger: Ledger, data: str, refit: str) -> None:
+    """A refit leaves a marker of when it began. That outlives an interruption, so the same command can resume."""
+    marker = ledger.folder / "fits" / f".refit-{refit}"
+    environment = {}
+    if refit != "none":
+        if not marker.exists():
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.write_text(str(time.time()))
+        environment[REFIT_SINCE] = marker.read_text()
+    fits_fill_the_cores = refit != "none" and data == "published"
+    at_once = 1 if fits_fill_the_cores else min(AT_ONCE, worker_count())
+    execute([job for job in jobs if job.source.stem != SCORECARD], ledger, at_once, environment)
+    execute([job for job in jobs if job.source.stem == SCORECARD], ledger, at_once, environment)
+    marker.unlink(missing_ok=True)

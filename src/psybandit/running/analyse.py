@@ -1,92 +1,85 @@
 """`psybandit analyse`: run the notebook `your_data` on a user's files, and keep everything in their folder."""
 
-import hashlib
+import glob
 import itertools
-import json
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import nbformat
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from ..data.reading.study import read_study
 from ..errors import InputError, RunError
 from . import paths
-from .execute import Job, execute
-from .pages import report_page
-from .parameters import check_parameters, parameter_names
+from .execute import Job, execute, reservation
+from .ledger import Ledger, new_run
+from .notebooks import check_parameters, parameter_names, report_patterns
+from .report_page import report_page
 
+COMMAND = "analyse"
 NAME = "your_data"
-STATE = ".psybandit.json"  # the notebooks' digests, and the last run's figures and tables
-FORMAT = 1
-KINDS = ("figures", "tables")
+REPORT = "report.html"
+UNFINISHED = f".unfinished/{NAME}.ipynb"  # where the notebook of a failed run is left
+LINKED = ("figures/", "tables/")  # the report links to each file in these
+RESULT_FOLDERS = (*LINKED, "events/")
 
 
 def analyse(
     trials: Path, symptoms: Path | None, out: Path, columns: Mapping[str, Any], settings: Mapping[str, Any]
 ) -> Path:
-    """`columns` are keywords of `read_study`, and `settings` are the notebook's other parameters."""
-    template, out = paths.NOTEBOOKS / f"{NAME}.ipynb", out.resolve()
+    """Write the report on a study, and return its path. Bad input is refused before anything is written.
+
+    Args:
+        trials: The file or folder of trials.
+        symptoms: The file with a row per person, if there is one.
+        out: The folder for all results.
+        columns: Keywords of `read_study`, which the notebook takes under the same names.
+        settings: The notebook's other parameters.
+    """
+    template = paths.NOTEBOOKS / f"{NAME}.ipynb"
+    out = out.resolve()
     files = {"trials_file": trials, "symptoms_file": symptoms, "out": out}
     check_parameters(settings, parameter_names(template) - {*files, *columns})
-    for path in (path.resolve() for path in (trials, symptoms) if path):
-        if any(path.is_relative_to(out / kind) for kind in KINDS):
-            raise InputError(f"{path} is where the results would be written. Choose another --out.")
-    for topic, text in read_study(trials, symptoms, **columns).reading.items():  # fails before anything is written
+    for path in filter(None, (trials, symptoms)):
+        if any(path.resolve().is_relative_to(out / folder) for folder in RESULT_FOLDERS):
+            raise InputError(f"{path.resolve()} is where the results would be written. Choose another --out.")
+    ledger = Ledger(out, run=new_run(COMMAND))
+    ledger.check([*report_patterns(template), UNFINISHED, *map(glob.escape, _earlier_results(ledger))])
+    for topic, text in read_study(trials, symptoms, **columns).reading.items():
         print(f"{topic}: {text}")
 
     if not out.exists():
         out.mkdir(parents=True)
         (out / ".gitignore").write_text("# Results about people stay out of version control.\n*\n")
-    parameters = {name: path and str(path.resolve()) for name, path in files.items()} | {**columns, **settings}
     try:
-        with FileLock(out / ".lock", timeout=0):
-            return _run(template, out, parameters)
+        with reservation(out, template).acquire(timeout=0):
+            execute([Job(template, UNFINISHED, {**files, **columns, **settings})], ledger, 1, {})
+            _finish(ledger)
     except Timeout:
         raise RunError(f"Another analysis is writing to {out}. Wait for it, or choose another --out.") from None
+    return out / REPORT
 
 
-def _run(template: Path, out: Path, parameters: Mapping[str, Any]) -> Path:
-    state = json.loads((out / STATE).read_text()) if (out / STATE).exists() else {"notebooks": {}, "files": []}
-    if state.get("format", FORMAT) != FORMAT:
-        raise RunError(f"{out} was written by a newer psybandit. Upgrade it, or choose another --out.")
-    before, unfinished = _results(out), out / ".unfinished" / template.name
-    try:
-        execute([Job(template, unfinished, parameters)], 1, {})
-    finally:  # what a failed run wrote is also for the next one to replace
-        written = [name for name, time in _results(out).items() if before.get(name) != time]
-        _replace(out / STATE, json.dumps(state | {"format": FORMAT, "files": sorted({*state["files"], *written})}))
-    for stale in set(state["files"]) & set(before) - set(written):
-        (out / stale).unlink()
-
-    names = (f"{NAME}{f'_{number}' if number > 1 else ''}.ipynb" for number in itertools.count(1))
-    name = next(n for n in names if not (out / n).exists() or _digest(out / n) == state["notebooks"].get(n, ""))
-    if name != template.name:
-        print(f"{template.name} has been edited, so it is kept. This run's notebook is {name}.")
-    _replace(out / "report.html", report_page(nbformat.read(unfinished, 4), sorted(written)))
-    notebooks = state["notebooks"] | {name: _digest(unfinished)}
-    unfinished.replace(out / name)
-    shutil.rmtree(unfinished.parent)
-    _replace(out / STATE, json.dumps({"format": FORMAT, "notebooks": notebooks, "files": written}, indent=1))
-    return out / "report.html"
+def _earlier_results(ledger: Ledger) -> list[str]:
+    """The figures, tables and events of earlier analyses. What a notebook saved when run by hand is not among them."""
+    return [
+        name
+        for name, entry in ledger.entries().items()
+        if entry.command == COMMAND and entry.run != ledger.run and name.startswith(RESULT_FOLDERS)
+    ]
 
 
-def _results(out: Path) -> dict[str, int]:
-    return {f"{kind}/{path.name}": path.stat().st_mtime_ns for kind in KINDS for path in (out / kind).glob("*")}
-
-
-def _digest(path: Path) -> str | None:
-    """Of a notebook's text and code, which running it again does not change. None if it cannot be read."""
-    try:
-        cells = [(cell["cell_type"], "".join(cell["source"])) for cell in json.loads(path.read_bytes())["cells"]]
-    except (ValueError, KeyError, TypeError):
-        return None
-    return hashlib.sha256(json.dumps(cells).encode()).hexdigest()
-
-
-def _replace(path: Path, text: str) -> None:
-    temporary = path.with_name(f".{path.name}.tmp")
-    temporary.write_text(text, encoding="utf-8")
-    temporary.replace(path)
+def _finish(ledger: Ledger) -> None:
+    """Put the executed notebook and its report in place, and delete the results that this run did not renew."""
+    executed = ledger.folder / UNFINISHED
+    names = (f"{NAME}.ipynb" if number == 1 else f"{NAME}_{number}.ipynb" for number in itertools.count(1))
+    name = next(filter(ledger.is_free, names))
+    if name != executed.name:
+        print(f"{executed.name} has been edited, so it is kept. This run's notebook is {name}.")
+    written = [file for file, entry in ledger.entries().items() if entry.run == ledger.run and file.startswith(LINKED)]
+    with ledger.writing() as draft:
+        (draft / REPORT).write_text(report_page(nbformat.read(executed, 4), sorted(written)), encoding="utf-8")
+        shutil.copyfile(executed, draft / name)
+    ledger.remove([UNFINISHED, *_earlier_results(ledger)])

@@ -2,10 +2,11 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
-import tempfile
 import time
+from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,67 +14,123 @@ from typing import Any, NamedTuple
 
 import nbformat
 import yaml
+from filelock import FileLock
 
 from ..errors import RunError
 from ..runtime import progress
+from ..runtime.lifetime import kill_descendants
+from .ledger import PRIVATE, RUN_ID, Ledger
+
+POLL = 0.1  # seconds between looks at the running notebooks
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Job(NamedTuple):
+    """Execute the notebook `source` with `parameters`, and save it in the output folder under the name `target`."""
+
     source: Path
-    target: Path
+    target: str
     parameters: Mapping[str, Any]
 
 
-def execute(jobs: Sequence[Job], at_once: int, environment: Mapping[str, str]) -> None:
-    """Stop at the first failure. The failed notebook is kept at its target, with the traceback in it."""
-    if not (waiting := list(jobs)):
-        return
-    running: dict[subprocess.Popen[bytes], tuple[Job, float]] = {}
+def reservation(folder: Path, notebook: Path) -> FileLock:
+    """The lock that keeps two commands from running `notebook` into `folder` at the same time."""
+    return FileLock(folder / PRIVATE / f"{notebook.stem}.lock")
+
+
+def execute(jobs: Sequence[Job], ledger: Ledger, at_once: int, environment: Mapping[str, str]) -> None:
+    """Run the `jobs` in order, and stop at the first failure. A failed notebook is saved too, with its traceback.
+
+    Args:
+        jobs: The notebooks, for each of which the caller holds the `reservation`.
+        ledger: Of the output folder.
+        at_once: How many may run together.
+        environment: Further variables for their kernels.
+    """
+    waiting = deque(jobs)
+    running: list[_Execution] = []
     with ExitStack() as stack:
-        for job in jobs:
-            job.target.parent.mkdir(parents=True, exist_ok=True)
-        # A log can quote the data, so it stays beside the results.
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".", dir=jobs[0].target.parent)))
-        bars = stack.enter_context((scratch / "progress").open("w+", encoding="utf-8", newline=""))
-        env = {**os.environ, **environment, progress.VARIABLE: bars.name}
-        stack.callback(_stop, running)
         while waiting or running:
             while waiting and len(running) < at_once:
-                job = waiting.pop(0)
-                print(f"{job.source.stem}: running", flush=True)
-                running[_start(job, env, scratch / job.source.stem)] = job, time.monotonic()
-            time.sleep(0.1)
-            print(bars.read(), end="", file=sys.stderr, flush=True)
-            for process in [process for process in running if process.poll() is not None]:
-                job, began = running.pop(process)
-                if process.returncode:
-                    raise RunError(f"{job.source.stem} failed: {_cause(job, scratch / job.source.stem)}")
-                print(f"{job.source.stem}: done in {time.monotonic() - began:.0f} s", flush=True)
+                running.append(_Execution(waiting.popleft(), ledger, environment))
+                stack.callback(running[-1].close)
+            time.sleep(POLL)
+            for execution in list(running):
+                ended = execution.process.poll() is not None
+                execution.relay_progress()
+                if ended:
+                    running.remove(execution)
+                    execution.finish()
 
 
-def _start(job: Job, env: Mapping[str, str], log: Path) -> subprocess.Popen[bytes]:
-    job.target.unlink(missing_ok=True)
-    given = log.with_suffix(".yaml")
-    given.write_text(yaml.safe_dump(dict(job.parameters)), encoding="ascii")
-    paths = [re.sub("([{}])", r"\1\1", str(path)) for path in (job.source, job.target)]  # papermill formats them
-    options = ["--no-progress-bar", "--no-request-save-on-cell-execute", "--parameters_file", str(given)]
-    command = [sys.executable, "-m", "papermill", *paths, *options]
-    with log.open("wb") as file:
-        return subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
+class _Execution:
+    """One notebook's process, and its scratch files. A log can quote the data, so they stay in the output folder."""
+
+    def __init__(self, job: Job, ledger: Ledger, environment: Mapping[str, str]) -> None:
+        self.job = job
+        self.name = job.source.stem
+        self.ledger = ledger
+        self.scratch = (ledger.folder / PRIVATE / self.name).resolve()
+        shutil.rmtree(self.scratch, ignore_errors=True)  # a killed run leaves it behind
+        self.scratch.mkdir(parents=True)
+        self.executed = self.scratch / job.source.name
+        self.log = self.scratch / "log"
+        self.bars = (self.scratch / "progress").open("w+", encoding="utf-8", newline="")
+        self.began = time.monotonic()
+        print(f"{self.name}: running", flush=True)
+        self.process = self._start({**environment, progress.VARIABLE: self.bars.name, RUN_ID: ledger.run or ""})
+
+    def relay_progress(self) -> None:
+        print(self.bars.read(), end="", file=sys.stderr, flush=True)
+
+    def finish(self) -> None:
+        """Save the executed notebook, and raise its error if it failed."""
+        if self.executed.exists():
+            with self.ledger.saving(self.job.target) as path:
+                shutil.copyfile(self.executed, path)
+        if self.process.returncode:
+            raise RunError(f"{self.name} failed: {self._cause()}")
+        print(f"{self.name}: done in {time.monotonic() - self.began:.0f} s", flush=True)
+
+    def close(self) -> None:
+        if self.process.poll() is None:
+            kill_descendants(self.process.pid)
+            self.process.kill()
+            self.process.wait()
+        self.bars.close()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _start(self, environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+        parameters = self.scratch / "parameters.yaml"
+        parameters.write_text(yaml.safe_dump(_plain(self.job.parameters), sort_keys=False), encoding="ascii")
+        arguments = [os.getpid(), self.job.source, self.executed, parameters]
+        command = [sys.executable, "-P", "-m", f"{__package__}.kernel", *map(str, arguments)]
+        with self.log.open("wb") as log:
+            return subprocess.Popen(
+                command, env={**os.environ, **environment}, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+
+    def _cause(self) -> str:
+        """The notebook's error, or else the last line that its process wrote."""
+        try:
+            cells = nbformat.read(self.executed, 4).cells
+        except (OSError, ValueError):  # papermill failed before it could save the notebook
+            cells = []
+        for cell in cells:
+            for output in cell.get("outputs", []):
+                if output.output_type == "error":
+                    saved = self.ledger.folder / self.job.target
+                    return f"{output.ename}: {output.evalue}\nThe traceback is in {saved}."
+        lines = COLOUR_CODE.sub("", self.log.read_text(errors="replace")).strip().splitlines()
+        return lines[-1] if lines else f"its process ended with status {self.process.returncode}."
 
 
-def _stop(running: Mapping[subprocess.Popen[bytes], Any]) -> None:
-    for process in running:
-        process.terminate()
-        process.wait()
-
-
-def _cause(job: Job, log: Path) -> str:
-    try:
-        cells = nbformat.read(job.target, 4).cells
-    except (OSError, ValueError):  # papermill failed before it could save the notebook
-        cells = []
-    for output in (output for cell in cells for output in cell.get("outputs", [])):
-        if output.output_type == "error":
-            return f"{output.ename}: {output.evalue}\nThe traceback is in {job.target}."
-    return re.sub(r"\x1b\[[0-9;]*m", "", log.read_text(errors="replace")).strip().rpartition("\n")[2]
+def _plain(value: object) -> object:
+    """`value` in the types that papermill takes. Paths become absolute, so that the notebook can be rerun anywhere."""
+    if isinstance(value, Path):
+        return str(value.resolve())
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set):
+        return [_plain(item) for item in value]
+    return value

@@ -1,6 +1,7 @@
 """Saving a notebook's figures and tables."""
 
 import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -12,39 +13,64 @@ from matplotlib.figure import Figure
 from ..analysis import plots
 from ..data.spreadsheets import write_csv
 from . import paths
+from .ledger import RUN_ID, Ledger
+from .notebooks import table_file
+
+# Without a date or a version in it, the same figure is the same file.
+NO_METADATA = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 class Outputs:
-    """Figures and tables in the folder `out`, with names that start with `prefix`."""
+    """Figures and tables, each recorded in the ledger of its folder.
 
-    digits = 6
+    Args:
+        out: The folder.
+        prefix: What each file's name starts with.
+        simulated: Whether to stamp every figure and table as simulated.
+    """
+
+    digits = 6  # significant ones, in a saved table
+    figure_formats: tuple[str, ...] = ("png",)
 
     def __init__(self, out: Path, prefix: str, simulated: bool) -> None:
-        self.out, self.prefix, self.simulated = out, prefix, simulated
+        self.out = out
+        self.prefix = prefix
+        self.simulated = simulated
+        self.ledger = Ledger(out, os.environ.get(RUN_ID) or None)
         plots.use_theme()
 
     def figure(self, figure: Figure | sns.FacetGrid, name: str) -> None:
-        """Save a figure and show it."""
+        """Save `figure` under `name`, and show it."""
         figure = figure if isinstance(figure, Figure) else figure.figure
         if self.simulated:
             plots.stamp(figure, "SIMULATED DATA")
-        figure.savefig(self._path("figures", f"{self.prefix}{name}.png"), metadata={"Software": None})
-        display(figure)
+        for suffix in self.figure_formats:
+            with self.saving(f"figures/{self.prefix}{name}.{suffix}") as path:
+                figure.savefig(path, metadata=NO_METADATA[suffix])
+        self._show_figure(figure, name)
         plt.close(figure)
 
     def table(self, table: pd.DataFrame, name: str) -> pd.DataFrame:
-        """Save a table, and return it to be shown."""
-        file = f"{'' if name in paths.HEADLINE_TABLES else self.prefix}{name}.csv"
-        write_csv(self._stamped(table), self._path("tables", file), self.digits)
+        """Save `table` under `name`, and return it to be shown."""
+        with self.saving(table_file(self.prefix, name)) as path:
+            write_csv(self._stamped(table), path, self.digits)
         return table
 
-    def _stamped(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table.assign(data="simulated") if self.simulated else table
+    def saving(self, name: str) -> AbstractContextManager[Path]:
+        """A `with` block that gives a path, at which to make the file or folder that will become `out / name`."""
+        return self.ledger.saving(name)
+
+    def _show_figure(self, figure: Figure, name: str) -> None:
+        display(figure)
 
     def _path(self, folder: str, name: str) -> Path:
         (self.out / folder).mkdir(parents=True, exist_ok=True)
         return self.out / folder / name
 
+    def _stamped(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(data="simulated") if self.simulated else table
+
 
 def default_folder() -> Path:
+    """Where a notebook writes if it is given no folder."""
     return Path(os.environ.get("PSYBANDIT_RESULTS") or paths.RESULTS)

@@ -1,16 +1,18 @@
-"""Executed notebooks as HTML: a results folder with its index, and the report on a user's study."""
+"""A results folder as HTML: a page for each executed notebook, and an index."""
 
 import logging
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping
+from pathlib import PurePosixPath
 
 import jinja2
-import mistune
 import nbformat
 import pandas as pd
 
-from . import paths
+from .ledger import Ledger
+from .notebooks import HEADLINE_TABLES
 
+INDEX = "index.html"
+SCORECARD_TABLE = "tables/scorecard.csv"
 TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
 BANNER = (
     '<p style="position:sticky;top:0;z-index:9;margin:0;padding:.6em;background:#CC3311;color:white;'
@@ -18,43 +20,44 @@ BANNER = (
 )
 
 
-def write_pages(folder: Path, simulated: bool) -> None:
-    from nbconvert import HTMLExporter  # slow to import, and a report does without it
+def write_pages(ledger: Ledger, simulated: bool, left_out: Mapping[str, str]) -> None:
+    """Write the index, and the page of each finished notebook that has none.
 
-    exporter, banner, sections = HTMLExporter(), BANNER if simulated else "", []
-    exporter.log.setLevel(logging.ERROR)
-    (folder / "html").mkdir(exist_ok=True)
-    for path in sorted((folder / "notebooks").glob("*.ipynb")):
-        notebook, page = nbformat.read(path, 4), folder / "html" / f"{path.stem}.html"
-        if notebook.metadata.papermill.get("end_time") is None or notebook.metadata.papermill.get("exception"):
+    Args:
+        ledger: Of the results folder. Only the files that it records are shown.
+        simulated: Whether every page gets a banner that says so.
+        left_out: The reason why each of these notebooks was not run.
+    """
+    banner = BANNER if simulated else ""
+    files = [PurePosixPath(name) for name in sorted(ledger.entries()) if (ledger.folder / name).is_file()]
+    sections = []
+    for file in (file for file in files if file.match("notebooks/*.ipynb")):
+        notebook = nbformat.read(ledger.folder / file, 4)
+        run = notebook.metadata.get("papermill", {})
+        if not run.get("end_time") or run.get("exception"):
             continue
-        if not page.exists():
-            html = exporter.from_notebook_node(notebook, {"metadata": {"name": path.stem}})[0]
-            page.write_text(html.replace("<main>", f"{banner}<main>", 1), encoding="utf-8")
-        files = {kind: sorted((folder / kind).glob(f"{path.stem}_*")) for kind in ("figures", "tables")}
-        sections.append({"name": path.stem, "title": notebook.cells[0].source.splitlines()[0].lstrip("# "), **files})
-    scorecard = folder / "tables" / "scorecard.csv"
-    scores = pd.read_csv(scorecard, dtype=str, keep_default_na=False) if scorecard.exists() else None
-    headlines = [name for name in paths.HEADLINE_TABLES if (folder / "tables" / f"{name}.csv").exists()]
-    index = TEMPLATES.get_template("index.html").render(
-        banner=banner, sections=sections, scores=scores, headlines=headlines
+        page = f"html/{file.stem}.html"
+        if not (ledger.folder / page).exists():
+            ledger.write_text(page, _as_html(notebook, file.stem).replace("<main>", f"{banner}<main>", 1))
+        title = notebook.cells[0].source.partition("\n")[0].lstrip("# ")
+        figures = [figure for figure in files if figure.match(f"figures/{file.stem}_*")]
+        tables = [table for table in files if table.match(f"tables/{file.stem}_*")]
+        sections.append({"name": file.stem, "title": title, "figures": figures, "tables": tables})
+
+    scorecard = ledger.folder / SCORECARD_TABLE
+    index = TEMPLATES.get_template(INDEX).render(
+        banner=banner,
+        sections=sections,
+        left_out=left_out,
+        scores=pd.read_csv(scorecard, dtype=str, keep_default_na=False) if scorecard.exists() else None,
+        headlines=[name for name in HEADLINE_TABLES if PurePosixPath(f"tables/{name}.csv") in files],
     )
-    (folder / "index.html").write_text(index, encoding="utf-8")
+    ledger.write_text(INDEX, index)
 
 
-def report_page(notebook: nbformat.NotebookNode, files: Sequence[str]) -> str:
-    """The text, tables and figures without the code, in one file that loads nothing and runs nothing."""
-    markdown = mistune.create_markdown(escape=True, plugins=["table"])
-    blocks: list[dict[str, object]] = []
-    headings: list[str] = []
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown" and "notebook-only" not in cell.metadata.get("tags", []):
-            if opens := cell.source.startswith("## "):
-                headings.append(cell.source.splitlines()[0][3:])
-            blocks.append({"html": markdown(cell.source), "anchor": opens and len(headings)})
-        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
-            if "image/png" in data:
-                blocks.append({"image": data["image/png"].strip(), "section": headings[-1]})
-            elif "text/html" in data:
-                blocks.append({"html": data["text/html"]})
-    return TEMPLATES.get_template("report.html").render(blocks=blocks, headings=headings, files=files)
+def _as_html(notebook: nbformat.NotebookNode, name: str) -> str:
+    from nbconvert import HTMLExporter  # slow to import, and a run that is refused does without it
+
+    exporter = HTMLExporter()
+    exporter.log.setLevel(logging.ERROR)
+    return exporter.from_notebook_node(notebook, {"metadata": {"name": name}})[0]

@@ -1,5 +1,6 @@
-"""Where the compendium's own files are."""
+"""Where the compendium's own files are, and where results go."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -12,9 +13,13 @@ FITS = ROOT / "data" / "fits"
 TABLES = ROOT / "data" / "tables"
 FIGURES = ROOT / "figures"
 RESULTS = ROOT / "results" if IN_CHECKOUT else Path("results")
-HEADLINE_TABLES = ("scorecard", "prediction_benchmark")  # these do not carry their notebook's name
 
 
 def results_folder(out: Path, data: str) -> Path:
-    """Simulated results never share a folder with real ones."""
+    """The folder under `out` for this kind of `data`. Simulated results never share a folder with real ones."""
     return out / "simulated" if data == "simulated" else out
+
+
+def matching(folder: Path, patterns: Iterable[str]) -> list[str]:
+    """The names, relative to `folder` and with forward slashes, of all that matches any of the glob `patterns`."""
+    return sorted({path.relative_to(folder).as_posix() for pattern in patterns for path in folder.glob(pattern)})

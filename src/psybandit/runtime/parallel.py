@@ -13,6 +13,7 @@ import joblib
 from threadpoolctl import threadpool_limits
 
 from ..errors import RunError
+from .lifetime import end_with
 from .progress import progress
 
 SCHEDULER = "PSYBANDIT_SCHEDULER"
@@ -33,11 +34,25 @@ def worker_count(workers: int | None = None) -> int:
 def parallel_map(
     function: Callable[..., Result], tasks: Mapping[int, tuple[Any, ...]], workers: int, label: str
 ) -> Iterator[tuple[int, Result]]:
-    """Yield each task's number and `function(*task)`, in the order in which they finish."""
-    if address := os.environ.get(SCHEDULER):
+    """Yield each task's number and `function(*task)`, in the order in which they finish.
+
+    Args:
+        function: What to call. It is pickled, as are its arguments and its result.
+        tasks: The arguments of each call, by its number.
+        workers: How many processes to use here. They end with this one. A cluster uses all of its own.
+        label: The title of the progress bar.
+    """
+    address = os.environ.get(SCHEDULER)
+    if address:
         yield from progress(_on_cluster(address, function, tasks), label, len(tasks))
         return
-    pool = joblib.Parallel(workers if len(tasks) > 1 else 1, return_as="generator_unordered", max_nbytes=None)
+    pool = joblib.Parallel(
+        workers if len(tasks) > 1 else 1,
+        return_as="generator_unordered",
+        max_nbytes=None,
+        initializer=end_with,
+        initargs=(os.getpid(),),
+    )
     results = pool(joblib.delayed(_numbered)(function, number, task) for number, task in tasks.items())
     yield from progress(results, label, len(tasks))
 
