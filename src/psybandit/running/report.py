@@ -46,7 +46,8 @@ class Report(Outputs):
 
     def workbook(self, table: pd.DataFrame, name: str) -> None:
         """Save a table for Excel."""
-        write_workbook(self._stamped(table), self._path("tables", f"{name}.xlsx"))
+        with self.saving(f"tables/{name}.xlsx") as path:
+            write_workbook(self._stamped(table), path)
 
 
 def _p_value(p: float) -> str:
