@@ -60,8 +60,6 @@ FITS = {
     "own published Kalman": by_subject(own_subclass(pb.models.Kalman, as_published=True)),
     "own VolatileKalman": by_subject(own_subclass(pb.models.VolatileKalman)),
     "own GQL": pooled(own_subclass(pb.models.GQL, as_published=True, iterations=2)),
-    "own LSTM": pooled(own_subclass(pb.models.LSTM, cells=2, iterations=2)),
-    "own ArmLSTM": pooled(own_subclass(pb.models.ArmLSTM, cells=2, iterations=2)),
     "folds": lambda store: pb.cross_validate(Forgetful(), TRIALS, folds=2, starts=2, store=store),
     "sweep": lambda store: pb.sweep(pb.models.LSTM(2, 4), TRIALS, every=2, folds=2, store=store),
     "HBI": lambda store: pb.fit_hierarchical([Forgetful(), pb.models.QL()], TRIALS, iterations=2, store=store),
@@ -75,3 +73,11 @@ def test_a_released_fit_is_found(name, tmp_path):
     FITS[name](pb.Store(tmp_path, RELEASED))
     assert (tmp_path / ".used").read_text(), "the store was asked"
     assert not list(tmp_path.glob("*.npz"))
+
+
+@pytest.mark.slow
+def test_the_fit_of_a_user_s_own_network_is_found_again(tmp_path):
+    """Version 0.2.1 gave such a model a new key at every call, so it could not find its own fits."""
+    for _ in range(2):
+        pooled(own_subclass(pb.models.LSTM, cells=2, iterations=2))(pb.Store(tmp_path))
+    assert len(list(tmp_path.glob("*.npz"))) == 1

@@ -16,7 +16,7 @@ def test_the_estimate_is_a_weighted_mean_within_the_block(monkeypatch, memory):
     monkeypatch.setattr(schedules, "MEMORIES", [memory])
     monkeypatch.setattr(schedules, "SHRINKAGES", [0.5])
     trials = random_trials(arms=3, misses=0.2, longest=12).sample(frac=1, random_state=0)
-    estimate, mean = schedules.estimate_schedule(trials), trials.dropna()["reward"].mean()
+    estimate, mean = pb.tasks.replay(trials), trials.dropna()["reward"].mean()
     for at, row in trials.iterrows():
         same = trials[
             (trials["subject"] == row["subject"]) & (trials["block"] == row["block"]) & (trials["choice"] == 2)
@@ -54,10 +54,3 @@ def test_regressors_by_hand():
         "choice_probability": [np.nan, 0.5, 1 / (1 + np.exp(-0.5)), 1 / (1 + np.exp(-0.25))],
     }
     pd.testing.assert_frame_equal(pb.regressors(LEARNER, trials).sort_index(), pd.DataFrame(expected))
-
-
-def test_the_size_of_the_pieces_changes_no_schedule(monkeypatch):
-    trials = random_trials(subjects=6, arms=3, misses=0.1).sample(frac=1, random_state=0)
-    whole = schedules.estimate_schedule(trials)
-    monkeypatch.setattr(schedules, "PIECE", 25)
-    pd.testing.assert_frame_equal(schedules.estimate_schedule(trials), whole, atol=1e-12)

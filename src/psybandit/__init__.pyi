@@ -17,17 +17,16 @@ from .engine.agents import Agents as Agents
 from .engine.agents import with_parameters as with_parameters
 from .engine.prediction import log_likelihood as log_likelihood
 from .engine.prediction import predict as predict
-from .engine.prediction import regressors as regressors
 from .engine.prediction import score as score
 from .engine.prediction import trace as trace
-from .engine.simulation import probe as probe
+from .engine.probes import probe as probe
+from .engine.regressors import regressors as regressors
 from .engine.simulation import simulate as simulate
 from .fitting.adaptive import population as population
 from .fitting.adaptive import probe_adaptive as probe_adaptive
 from .fitting.adaptive import score_adaptive as score_adaptive
 from .fitting.crossval import cross_validate as cross_validate
 from .fitting.crossval import sweep as sweep
-from .fitting.fits import Fit as Fit
 from .fitting.fits import fit as fit
 from .fitting.fits import fit_seeds as fit_seeds
 from .fitting.hierarchical import fit_hierarchical as fit_hierarchical
@@ -35,6 +34,7 @@ from .fitting.recovery import recover as recover
 from .fitting.recovery import recover_models as recover_models
 from .fitting.reliability import halves as halves
 from .fitting.reliability import split_half as split_half
+from .fitting.results import Fit as Fit
 from .hmm import fit_hmm as fit_hmm
 from .models.base import Model as Model
 from .models.parameters import Parameter as Parameter

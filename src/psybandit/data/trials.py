@@ -1,101 +1,98 @@
-"""The trials table: its rules, and the plain arrays that the engine reads from it."""
-
-import hashlib
-from dataclasses import dataclass
+"""The trials table: its rules, and how it becomes the `Sequences` that the engine reads."""
 
 import numpy as np
 import pandas as pd
 
-MISSED = -1
+from .columns import arm_columns, booleans, numbers, refuse, require
+from .design import forced_trials, forgone_rewards, offered_arms, scored
+from .sequences import MISSED, Sequences
+from .stretches import find_stretches, in_time_order
+
+__all__ = [
+    "MAX_ARMS",
+    "MISSED",
+    "Sequences",
+    "encode",
+    "refuse_unused_first_arm",
+    "require",
+    "scored",
+    "subject_labels",
+    "time_order",
+]
+
 MAX_ARMS = 100
-
-
-@dataclass(frozen=True)
-class Sequences:
-    """Trials in time order within each subject. Every array but `subjects` has an entry per trial."""
-
-    subjects: np.ndarray  # the IDs, sorted
-    subject: np.ndarray  # position in `subjects`
-    start: np.ndarray  # True where learning restarts
-    choice: np.ndarray  # the arm, or MISSED
-    reward: np.ndarray
-    row: np.ndarray  # position in the table
-    arms: int
-    cue: np.ndarray  # True where a block starts, for a learner that lasts through a subject's blocks
-
-    def of(self, wanted: np.ndarray) -> "Sequences":
-        """The trials of some subjects, given a mask over `subjects`."""
-        keep = wanted[self.subject]
-        renumbered = (np.cumsum(wanted) - 1)[self.subject[keep]]
-        start, choice, reward, row = (array[keep] for array in (self.start, self.choice, self.reward, self.row))
-        return Sequences(self.subjects[wanted], renumbered, start, choice, reward, row, self.arms, self.cue[keep])
-
-    def per_subject(self, values: np.ndarray) -> np.ndarray:
-        """Sum `values` over each subject's answered trials."""
-        return np.bincount(self.subject, np.where(self.choice == MISSED, 0, values), len(self.subjects))
-
-    @property
-    def answered(self) -> np.ndarray:
-        """How many trials each subject answered."""
-        return self.per_subject(np.ones(len(self.choice)))
-
-    @property
-    def place(self) -> np.ndarray:
-        """Where each row of the table is in these arrays, so `values[place]` is in the table's order."""
-        place = np.empty_like(self.row)
-        place[self.row] = np.arange(len(place))
-        return place
-
-    def fingerprint(self) -> str:
-        """A digest of all that a model can see, the same on any machine and for any row order."""
-        digest = hashlib.sha256("\n".join([str(self.arms), *self.subjects]).encode())
-        for array in (self.subject, self.start, self.choice, self.reward, np.flatnonzero(self.cue)):
-            digest.update(array.astype("<f8").tobytes())
-        return digest.hexdigest()
-
-
-def require(table: pd.DataFrame, *columns: str) -> None:
-    """Refuse a table that lacks any of `columns`."""
-    missing = [column for column in columns if column not in table]
-    if missing:
-        raise ValueError(f"The table has no column {missing}. It has {list(table.columns)}.")
+TRIALS_TO_TRY_AN_ARM = 50  # with this many trials for each arm, somebody would have chosen every real one
 
 
 def time_order(trials: pd.DataFrame) -> np.ndarray:
     """Row positions sorted by subject, block and trial. Blocks named by text keep their order in the table."""
-    return _in_order(trials)[0]
+    return in_time_order(trials).row
 
 
-def encode(trials: pd.DataFrame, resets_at: str = "block", arms: int | None = None) -> Sequences:
-    """Check a trials table and put it in time order.
+def encode(
+    trials: pd.DataFrame, resets_at: str | tuple[str, ...] = "block", arms: int | None = None, cues_apart: bool = True
+) -> Sequences:
+    """Check a trials table, and put it in the order in which a model learns.
 
-    Learning restarts wherever the column `resets_at` changes, or at each block if there is no such column.
+    Args:
+        trials: A row per trial.
+        resets_at: The column at whose changes learning restarts. Of several, the first that the table has is used.
+        arms: The number of arms, if the table should not decide it.
+        cues_apart: Whether each cue's trials become a stretch of their own, or stay interleaved.
     """
     require(trials, "subject", "block", "trial", "choice", "reward")
-    order, subject, subjects = _in_order(trials)
-    choice, reward = _numbers(trials, "choice"), _numbers(trials, "reward")
-    missed = np.isnan(choice)
-    limit = arms or MAX_ARMS
-    no_arm = (choice < 0) | (choice >= limit) | (choice > np.floor(choice))
-    _refuse(trials, no_arm, "choice", f"is not an arm from 0 to {limit - 1}")
-    _refuse(trials, ~missed & ~np.isfinite(reward), "reward", "is not a finite number")
-    subject = subject[order]
-    episode = pd.factorize(trials[resets_at if resets_at in trials else "block"])[0]
-    start = np.r_[True, (np.diff(subject) != 0) | (np.diff(episode[order]) != 0)]
-    cue = np.zeros(len(start), bool)
-    if resets_at == "subject":
-        cue = ~start & (np.diff(pd.factorize(trials["block"])[0][order], prepend=-1) != 0)
-    choice = np.where(missed, MISSED, choice).astype(np.int32)
+    ordered = in_time_order(trials)
+    choice = _choices(trials, arms or MAX_ARMS)
+    offered = offered_arms(trials)
+    arms = _count_arms(trials, choice, offered, arms)
+
+    answered = choice != MISSED
+    no_feedback = booleans(trials, "no_feedback")
+    shown = answered & ~no_feedback
+    reward = numbers(trials, "reward")
+    refuse(trials, shown & ~np.isfinite(reward), "reward", "is not a finite number")
+    forced = forced_trials(trials, offered)
+    forgone = forgone_rewards(trials, shown, arms if offered is None else offered.sum(axis=1))
+
+    stretches = find_stretches(trials, ordered, reset_column(trials, resets_at), cues_apart)
+    row = stretches.row
     return Sequences(
-        subjects=np.asarray(subjects, str),
-        subject=subject,
-        start=start,
-        choice=choice[order],
-        reward=np.where(missed, 0.0, reward)[order],
-        row=order,
-        arms=arms or max(2, int(choice.max()) + 1, _labelled_arms(trials)),
-        cue=cue,
+        subjects=ordered.subjects,
+        arms=arms,
+        subject=ordered.subject,
+        choice=choice[row],
+        reward=np.where(shown, reward, 0.0)[row],
+        offered=None if offered is None or offered.all() else offered[row],
+        forced=forced[row] if forced.any() else None,
+        no_feedback=no_feedback[row] if no_feedback.any() else None,
+        forgone=None if np.isnan(forgone).all() else forgone[row],
+        **stretches._asdict(),
     )
+
+
+def reset_column(trials: pd.DataFrame, resets_at: str | tuple[str, ...]) -> str:
+    """The first column of `resets_at` that the table has."""
+    for name in [resets_at] if isinstance(resets_at, str) else resets_at:
+        if name in trials:
+            return name
+    raise ValueError(
+        f"The model has resets_at={resets_at!r}, but the table has no such column. It has {list(trials.columns)}."
+    )
+
+
+def refuse_unused_first_arm(data: Sequences, trials: pd.DataFrame) -> None:
+    """Refuse choices whose codes would make up arms, as 1 and 2 make up an arm 0, unless the table vouches for them."""
+    declared = max(_labelled_arms(trials), len(arm_columns(trials, "offered")), len(arm_columns(trials, "p")))
+    if data.arms == 2 or data.arms == declared:
+        return
+    chosen = np.bincount(data.choice[data.choice != MISSED], minlength=data.arms)
+    enough_trials = chosen.sum() >= TRIALS_TO_TRY_AN_ARM * np.count_nonzero(chosen)
+    if chosen[0] == 0 or (enough_trials and not chosen.all()):
+        raise ValueError(
+            f"The choices are coded {np.flatnonzero(chosen).tolist()}, which would make {data.arms} arms, and nobody "
+            f"chose arm {chosen.argmin()}. Arms count from 0, so recode them, or let pb.read_trials(trials) do so. "
+            f"If there really are {data.arms} arms, pass arms={data.arms}."
+        )
 
 
 def subject_labels(trials: pd.DataFrame, by: str | None) -> pd.Series:
@@ -105,7 +102,7 @@ def subject_labels(trials: pd.DataFrame, by: str | None) -> pd.Series:
         people = pd.Index(subject.unique(), name="subject").sort_values()
         return pd.Series("all" if by is None else people, people)
     require(trials, by)
-    _refuse(trials, trials[by].isna().to_numpy(), by, "is missing")
+    refuse(trials, trials[by].isna().to_numpy(), by, "is missing")
     labels = trials[by].groupby(subject)
     varying = labels.nunique().loc[lambda count: count > 1]
     if len(varying):
@@ -113,45 +110,27 @@ def subject_labels(trials: pd.DataFrame, by: str | None) -> pd.Series:
     return labels.first()
 
 
-def _in_order(trials: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, pd.Index]:
-    """`time_order`, each row's subject as a number, and the sorted IDs."""
-    require(trials, "subject", "block", "trial")
-    if trials.empty:
-        raise ValueError("The table has no trials.")
-    for column in ("subject", "block", "trial"):
-        _refuse(trials, trials[column].isna().to_numpy(), column, "is missing")
-    subject, subjects = pd.factorize(trials["subject"].astype(str), sort=True)
-    if pd.api.types.is_numeric_dtype(trials["block"]):
-        block = trials["block"].to_numpy(float)
-    else:
-        block = trials.groupby(["subject", "block"], sort=False, observed=True).ngroup().to_numpy()
-    keys, rising = (_numbers(trials, "trial"), block, subject), np.zeros(len(trials) - 1, bool)
-    for key in keys:
-        rising = (key[1:] > key[:-1]) | ((key[1:] == key[:-1]) & rising)
-    if rising.all():
-        return np.arange(len(trials)), subject, subjects
-    order = np.lexsort(keys)
-    repeated = np.zeros(len(trials), bool)
-    repeated[order[1:]] = np.all([np.diff(key[order]) == 0 for key in keys], axis=0)
-    _refuse(trials, repeated, "trial", "occurs twice in one block")
-    return order, subject, subjects
+def _choices(trials: pd.DataFrame, most_arms: int) -> np.ndarray:
+    choice = numbers(trials, "choice")
+    no_arm = (choice < 0) | (choice >= most_arms) | (choice > np.floor(choice))
+    refuse(trials, no_arm, "choice", f"is not an arm from 0 to {most_arms - 1}")
+    return np.where(np.isnan(choice), MISSED, choice).astype(np.int32)
+
+
+def _count_arms(trials: pd.DataFrame, choice: np.ndarray, offered: np.ndarray | None, arms: int | None) -> int:
+    if offered is None:
+        return arms or max(2, int(choice.max()) + 1, _labelled_arms(trials))
+    count = offered.shape[1]
+    if count != (arms or count) or not 2 <= count <= MAX_ARMS:
+        raise ValueError(
+            f"The table has {count} columns offered_0, offered_1 and so on. "
+            f"It needs one for each arm: {arms or f'from 2 to {MAX_ARMS}'}."
+        )
+    return count
 
 
 def _labelled_arms(trials: pd.DataFrame) -> int:
     """`read_trials` records every arm, so a part of its table still has the arms that nobody in it chose."""
+    if "cue" in trials:  # the labels may then be those of all cues' arms
+        return 0
     return len(getattr(trials.dtypes.get("file_choice"), "categories", ()))
-
-
-def _numbers(trials: pd.DataFrame, column: str) -> np.ndarray:
-    values = pd.to_numeric(trials[column], errors="coerce").to_numpy(float, na_value=np.nan)
-    _refuse(trials, np.isnan(values) & trials[column].notna().to_numpy(), column, "is not a number")
-    return values
-
-
-def _refuse(trials: pd.DataFrame, bad: np.ndarray, column: str, problem: str) -> None:
-    if bad.any():
-        at = int(bad.argmax())
-        raise ValueError(
-            f"Subject {str(trials['subject'].iloc[at])!r}, row {trials.index[at]}: "
-            f"{column} {str(trials[column].iloc[at])!r} {problem}."
-        )

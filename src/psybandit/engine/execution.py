@@ -1,98 +1,107 @@
-"""A model on packed trials. NumPy arrays go in and come out; parameters are on their natural scale."""
+"""A model on packed trials. NumPy arrays go in and come out; parameters are on their natural scale.
+
+D is the number of parameters. Units, jobs, lanes and chunks are defined in `packing`. A *point* is one of several
+parameter vectors at which every job is evaluated.
+"""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.trials import MISSED, Sequences
+from ..data.sequences import MISSED, Sequences
 from ..models.base import Model
 from ..runtime.backend import tf
 from ..runtime.parallel import thread_map
+from .environment import Environment
 from .identity import kernels_for
-from .kernels import CUE, RESTART
-from .packing import PAD, WIDTH, Chunk, Lanes
+from .packing import PAD, WIDTH, Chunk, Lanes, lanes_last
+from .record import RESTART, Trial, records
+
+CHUNKS_TO_FILL = 4  # in `shared_losses`
+TIE = 1e-12  # log probabilities that are this close count as equal
 
 
 class Batch(NamedTuple):
     """A chunk with its trials as tensors, ready for any number of calls."""
 
     chunk: Chunk
-    tensors: tuple[tf.Tensor, ...]
+    steps: tf.Tensor
+    trials: Trial
 
 
 class Engine:
-    """`unit` says which parameter set each subject uses, as a number from 0."""
+    """Runs `model` on `data`.
+
+    Args:
+        model: Any model.
+        data: From `encode_for`.
+        unit: Which parameter set each subject uses, as a number from 0.
+        units: How many parameter sets there are, if the last ones are unused.
+        threads: How many chunks run at once.
+    """
 
     def __init__(
         self, model: Model, data: Sequences, unit: np.ndarray, units: int | None = None, threads: int = 1
     ) -> None:
-        self.model, self.data, self.threads = model, data, threads
-        model.check_rewards(data.reward[data.choice != MISSED])
-        self.kernels = kernels_for(model, data.arms)
+        model.check_rewards(data.reward[data.reward_seen])
+        self.model = model
+        self.data = data
+        self.threads = threads
+        self.kernels = kernels_for(model, data)
         self.space = self.kernels.space
         self.units = units or int(unit.max()) + 1
-        self.unit = unit[data.subject]
+        self.unit = unit[data.subject]  # of each trial
         self.lanes = Lanes(data.start, self.unit, self.units)
+        self.records = records(data)
         self._misses = bool((data.choice == MISSED).any())
-        # The extra last entry is the one that PAD picks.
-        self._start = np.append(data.start, True)
-        if data.cue.any():
-            self._start = (RESTART * self._start + CUE * np.append(data.cue, False)).astype(np.int32)
-        self._choice = np.append(data.choice, np.int32(MISSED))
-        self._reward = np.append(data.reward, 0.0)
 
-    def batches(self, units: np.ndarray, dtype: type = np.float64) -> Iterator[Batch]:
-        """The trials of one job per entry of `units`."""
-        columns: tuple[np.ndarray, ...] = (self._start, self._choice, self._reward.astype(dtype, copy=False))
-        for chunk in self.lanes.chunks(units, self.model.network):
-            yield Batch(chunk, tuple(map(tf.constant, (np.int32(len(chunk.trial)), *map(chunk.lay_out, columns)))))
+    def batches(self, units: np.ndarray, dtype: type = np.float64, width: int | None = None) -> Iterator[Batch]:
+        """The trials of one job per entry of `units`, in chunks of `width` lanes if that is given."""
+        table = self._records_as(dtype)
+        for chunk in self.lanes.chunks(units, self.model.network, width):
+            yield _batch(chunk, table.map(chunk.lay_out))
 
     def windows(self, rng: np.random.Generator, count: int, length: int) -> Iterator[Batch]:
         """Endless float32 minibatches for one unit. A window begins where a block does, or far into a long one."""
-        opens, trial = self.data.start | self.data.cue, np.arange(len(self.unit))
-        entries = np.flatnonzero((trial - np.maximum.accumulate(trial * opens)) % length == 0)
+        table = self._records_as(np.float32)
+        trial = np.arange(len(self.unit))
+        block_start = np.maximum.accumulate(trial * (self.data.start | self.data.new_block))
+        entries = np.flatnonzero((trial - block_start) % length == 0)
         while True:
-            at = (rng.choice(entries, count) + np.arange(length)[:, None]) % len(trial)
-            start = self._start[at]
-            start[0] = RESTART
-            arrays = np.int32(length), start, self._choice[at], self._reward[at].astype(np.float32)
-            yield Batch(Chunk(at, np.zeros(count, int)), tuple(map(tf.constant, arrays)))
+            taken = (rng.choice(entries, count) + np.arange(length)[:, None]) % len(trial)
+            window = table.at(taken).map(lanes_last)
+            window.start[0] = RESTART
+            yield _batch(Chunk(taken, np.zeros(count, int)), window)
 
     def gradient(self, values: np.ndarray, batches: Iterable[Batch]) -> tuple[np.ndarray, np.ndarray]:
         """Negative log-likelihoods (points, jobs) and their gradients, at `values` (points, jobs, D)."""
-        loss, gradient = np.zeros(values.shape[:2]), np.zeros(values.shape)
-
-        def run(point: int, chunk: Chunk, tensors: tuple[tf.Tensor, ...]) -> tuple[Any, ...]:
-            spread = self._spread(values[point], chunk, tensors[-1].dtype)
-            by_lane, slopes = self.kernels.gradient(spread, *tensors, misses=self._misses)
-            return point, chunk.job, by_lane.numpy(), slopes.numpy().T
-
-        calls = ((point, *batch) for batch in batches for point in range(len(values)))
-        for point, job, by_lane, slopes in thread_map(run, calls, self.threads):
-            np.add.at(loss[point], job, by_lane[: len(job)])
-            if self.model.network:
-                gradient[point, job[0]] += slopes[0]
+        loss = np.zeros(values.shape[:2])
+        gradient = np.zeros(values.shape)
+        for point, job, (lane_loss, lane_gradient) in self._at_every_point(self.kernels.gradient, values, batches):
+            np.add.at(loss[point], job, lane_loss.numpy()[: len(job)])
+            if self.model.network:  # its gradient is already summed over the lanes
+                gradient[point, job[0]] += lane_gradient.numpy()[:, 0]
             else:
-                np.add.at(gradient[point], job, slopes[: len(job)])
+                np.add.at(gradient[point], job, lane_gradient.numpy().T[: len(job)])
         return loss, gradient
+
+    def losses(self, values: np.ndarray, batches: Iterable[Batch]) -> np.ndarray:
+        """Negative log-likelihoods (points, jobs) at `values` (points, jobs, D), which is quicker with no gradient."""
+        loss = np.zeros(values.shape[:2])
+        for point, job, lane_loss in self._at_every_point(self.kernels.loss, values, batches):
+            np.add.at(loss[point], job, lane_loss.numpy()[: len(job)])
+        return loss
 
     def shared_losses(self, values: np.ndarray) -> np.ndarray:
         """Every unit's negative log-likelihood (points, units) under each row of `values` (points, D)."""
-        to_fill = math.ceil(4 * WIDTH / self.lanes.count.sum())  # a few people would not fill the lanes
-        copies = min(len(values), to_fill)
-        padded = np.resize(values, (math.ceil(len(values) / copies), copies, values.shape[1]))
-        loss = np.zeros((len(padded), copies * self.units))
-
-        def run(chunk: Chunk, tensors: tuple[tf.Tensor, ...], turn: int) -> tuple[int, np.ndarray, np.ndarray]:
-            spread = self._spread(padded[turn], Chunk(chunk.trial, chunk.job // self.units))
-            return turn, chunk.job, self.kernels.loss(spread, *tensors).numpy()
-
+        # A few people would not fill the lanes, so several points go side by side, each on a copy of everyone.
+        copies = min(len(values), math.ceil(CHUNKS_TO_FILL * WIDTH / self.lanes.count.sum()))
+        turns = math.ceil(len(values) / copies)
+        by_turn = np.resize(values, (turns, copies, values.shape[1]))
         batches = self.batches(np.tile(np.arange(self.units), copies))
-        calls = ((*batch, turn) for batch in batches for turn in range(len(padded)))
-        for turn, job, by_lane in thread_map(run, calls, self.threads):
-            np.add.at(loss[turn], job, by_lane[: len(job)])
+        loss = self.losses(np.repeat(by_turn, self.units, axis=1), batches)
         return loss.reshape(-1, self.units)[: len(values)]
 
     def forward(
@@ -100,58 +109,78 @@ class Engine:
     ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Log probabilities (trials, arms) and, if asked, states (trials, ...), at `values` (units, D).
 
-        They are in time order, unless `rows` gives each trial another place.
+        They are in the order of the data, unless `rows` gives each trial another place.
         """
         results = (
-            (chunk, self.kernels.forward(self._spread(values, chunk), *tensors, states=states))
-            for chunk, tensors in self.batches(np.arange(self.units))
+            (batch.chunk, self._call(self.kernels.forward, values, batch, states=states))
+            for batch in self.batches(np.arange(self.units))
         )
         return self._by_trial(results, rows)
 
     def chosen(self, values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each chunk: its lanes' units, and the log probability of their choices (points, steps, lanes).
 
-        `values` is (points, units, D). A miss, like padding, has 0.
+        `values` is (points, units, D). A trial that is not scored, like padding, has 0.
         """
-        for chunk, tensors in self.batches(np.arange(self.units)):
-            steps, lanes = len(chunk.trial), len(chunk.job)
-            choice = tensors[2].numpy()[:steps, :lanes]
-            place = np.arange(steps)[:, None] * self.data.arms + np.maximum(choice, 0)
-            place = place * chunk.trial.shape[1] + np.arange(lanes)
-            policies = (self.kernels.forward(self._spread(point, chunk), *tensors, states=False)[0] for point in values)
-            yield chunk.job, np.where(choice == MISSED, 0, [np.asarray(policy).take(place) for policy in policies])
+        scored = np.append(self.data.scored, False)
+        for batch in self.batches(np.arange(self.units)):
+            steps, width = batch.chunk.trial.shape
+            trial = batch.chunk.trial[:, : len(batch.chunk.job)]
+            arm = np.maximum(self.records.choice[trial], 0)
+            place = (np.arange(steps)[:, None] * self.data.arms + arm) * width + np.arange(trial.shape[1])
+            policies = (self._call(self.kernels.forward, point, batch, states=False)[0] for point in values)
+            yield batch.chunk.job, np.where(scored[trial], [np.asarray(policy).take(place) for policy in policies], 0)
 
-    def simulate(self, values: np.ndarray, noise: np.ndarray, payoff: np.ndarray) -> np.ndarray:
-        """A choice for every trial that lacks one. `noise` and `payoff` are (trials, arms)."""
+    def simulate(self, values: np.ndarray, environment: Environment) -> tuple[np.ndarray, np.ndarray]:
+        """A choice for every trial that lacks one, and the number of reversals before each trial."""
 
-        def run(chunk: Chunk, tensors: tuple[tf.Tensor, ...]) -> tuple[Chunk, tf.Tensor]:
-            drawn = (tf.constant(chunk.lay_out(array).swapaxes(1, 2)) for array in (noise, payoff))
-            return chunk, self.kernels.simulate(self._spread(values, chunk), *tensors[:-1], *drawn)
+        def run(batch: Batch) -> tuple[Chunk, Any]:
+            laid_out = environment.map(lambda array: tf.constant(batch.chunk.lay_out(array)))
+            return batch.chunk, self._call(self.kernels.simulate, values, batch, laid_out)
 
-        return self._by_trial(run(*batch) for batch in self.batches(np.arange(self.units)))
+        return self._by_trial(map(run, self.batches(np.arange(self.units))))
 
-    def _spread(self, values: np.ndarray, chunk: Chunk, dtype: tf.DType = tf.float64) -> tf.Tensor:
-        """Each lane's parameters. Spare lanes copy the ones in use, so that they stay finite."""
-        job = np.resize(chunk.job, 1 if self.model.network else chunk.trial.shape[1])
-        return tf.constant(values[job].T.astype(dtype.as_numpy_dtype))
+    def _records_as(self, dtype: type) -> Trial:
+        return self.records.map(lambda array: array.astype(dtype, copy=False) if array.dtype == float else array)
+
+    def _at_every_point(
+        self, kernel: Callable[..., Any], values: np.ndarray, batches: Iterable[Batch]
+    ) -> Iterator[tuple[int, np.ndarray, Any]]:
+        """For each batch and point: the point, the job of each lane, and the kernel's result."""
+
+        def run(point: int, batch: Batch) -> tuple[int, np.ndarray, Any]:
+            return point, batch.chunk.job, self._call(kernel, values[point], batch, misses=self._misses)
+
+        calls = ((point, batch) for batch in batches for point in range(len(values)))
+        return thread_map(run, calls, self.threads)
+
+    def _call(self, kernel: Callable[..., Any], values: np.ndarray, batch: Batch, *more: Any, **options: bool) -> Any:
+        """Run a kernel at `values` (jobs, D). Spare lanes copy the parameters of others, so that they stay finite."""
+        lanes = 1 if self.model.network else batch.chunk.trial.shape[1]
+        by_lane = values[np.resize(batch.chunk.job, lanes)].T.astype(batch.trials.reward.dtype.as_numpy_dtype)
+        return kernel(tf.constant(by_lane), batch.steps, batch.trials, *more, **options)
 
     def _by_trial(self, results: Iterable[tuple[Chunk, Any]], rows: np.ndarray | None = None) -> Any:
         """Unpack each chunk's (capacity, ..., lanes) outputs into (trials, ...) arrays."""
         arrays: list[np.ndarray] = []
         for chunk, outputs in results:
-            flat = [np.asarray(tensor) for tensor in tf.nest.flatten(outputs)]
-            arrays = arrays or [np.empty((len(self.unit), *x.shape[1:-1]), x.dtype) for x in flat]
+            parts = [np.asarray(tensor) for tensor in tf.nest.flatten(outputs)]
+            arrays = arrays or [np.empty((len(self.unit), *part.shape[1:-1]), part.dtype) for part in parts]
             step, lane = np.nonzero(chunk.trial != PAD)
             trial = chunk.trial[step, lane]
             row = trial if rows is None else rows[trial]
-            for array, x in zip(arrays, flat, strict=True):
-                array[row] = x[step, ..., lane]
+            for array, part in zip(arrays, parts, strict=True):
+                array[row] = part[step, ..., lane]
         return tf.nest.pack_sequence_as(outputs, arrays)
+
+
+def _batch(chunk: Chunk, trials: Trial) -> Batch:
+    return Batch(chunk, tf.constant(np.int32(len(chunk.trial))), trials.map(tf.constant))
 
 
 def subject_scores(data: Sequences, log_policy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each subject's log-likelihood and number of correct predictions. Arms that tie share the credit."""
     chosen = np.take_along_axis(log_policy, np.maximum(data.choice, 0)[:, None], axis=1)[:, 0]
-    top = log_policy.max(axis=1) - 1e-12
+    top = log_policy.max(axis=1) - TIE
     ties = np.maximum((log_policy >= top[:, None]).sum(axis=1), 1)
     return data.per_subject(chosen), data.per_subject((chosen >= top) / ties)

@@ -6,47 +6,81 @@ from typing import Any
 
 import numpy as np
 
-from ..models.base import Model, State, Values
-from ..runtime.backend import tf
+from ..data.sequences import Sequences
+from ..models.base import Model, State
+from ..runtime.backend import graph_bytes, tf
+from .checks import explained_errors, refuse_mixed_lanes
 from .kernels import Kernels
+from .record import Trial, records
+from .step import Step
 
 KEPT_KERNELS = 32
 _kernels: OrderedDict[str, Kernels] = OrderedDict()
 
 
-def describe(model: Model, arms: int) -> dict[str, Any]:
+def describe(model: Model, arms: int, data: Sequences | None = None) -> dict[str, Any]:
     """A built-in model is its name, version and settings, so its stored fits outlive a refactoring.
 
-    A user's model is also the graph of its three functions. That changes with its code, and with any helper or
-    global value that the code uses.
+    A user's model is also the graph of its three functions on a trial like those in `data`. That changes with its
+    code, and with any helper or global value that the code uses.
     """
     description = {"name": model.name, "version": model.version}
-    if type(model).__module__.startswith("psybandit.models."):
-        return description | {"settings": vars(model)}
-    kernels = Kernels(model, arms)
-    lanes = kernels.space.size + arms + 1  # unlike any other axis, so that a misplaced one is noticed
-
-    def one_trial() -> tuple[tf.Tensor, State]:
-        p = kernels.named(tf.zeros((kernels.space.size, 1 if model.network else lanes), tf.float64))
-        state = kernels.initial(p, lanes)
-        if model.resets_at == "subject":
-            state = model.next_block(Values(**p), state)
-        if (policy := kernels.log_policy(p, state)).shape != (arms, lanes):
-            raise ValueError(f"{model.name}.logits must have a row for each of the {arms} arms, and lanes last.")
-        return policy, kernels.learn(p, state, tf.zeros(lanes, tf.int32), tf.zeros(lanes, tf.float64))
-
-    traced = tf.function(one_trial, autograph=False).get_concrete_function()
-    tensors = [*traced.variables, *(tensor for tensor in traced.captured_inputs if tensor.dtype != tf.resource)]
-    values = [np.asarray(array).tolist() for array in (*tensors, model.start(np.random.default_rng(0), arms))]
-    rest = (kernels.space.parameters, values, model.resets_at, model.adam, model.network, model.looks_ahead)
-    code = traced.graph.as_graph_def().SerializeToString(deterministic=True) + repr(rest).encode()
-    return description | {"code": hashlib.sha256(code).hexdigest()}
+    if not type(model).__module__.startswith("psybandit.models."):
+        return description | {"code": _code_digest(model, arms, data)}
+    settings = {
+        name: describe(setting, arms, data) if isinstance(setting, Model) else setting
+        for name, setting in vars(model).items()
+    }
+    return description | {"settings": settings}
 
 
-def kernels_for(model: Model, arms: int) -> Kernels:
+def kernels_for(model: Model, data: Sequences) -> Kernels:
     """The compiled loops of a model, shared by every fit, fold and start in this process."""
-    key = repr((describe(model, arms), arms))
-    _kernels[key] = _kernels.pop(key) if key in _kernels else Kernels(model, arms)
+    description = describe(model, data.arms, data)
+    key = repr((description, data.arms, model.shared_by_cues))
+    if key not in _kernels:
+        if _has_own_code(description):
+            refuse_mixed_lanes(model, data)
+        _kernels[key] = Kernels(model, data.arms)
+    _kernels.move_to_end(key)
     if len(_kernels) > KEPT_KERNELS:
         _kernels.popitem(last=False)
     return _kernels[key]
+
+
+def _has_own_code(description: dict[str, Any]) -> bool:
+    parts = [part for part in description.get("settings", {}).values() if isinstance(part, dict)]
+    return "code" in description or any(map(_has_own_code, parts))
+
+
+def _code_digest(model: Model, arms: int, data: Sequences | None) -> str:
+    step = Step(model, arms)
+    lanes = step.space.size + arms + 1  # unlike any other axis, so that a misplaced one is noticed
+
+    def one_trial() -> tuple[tf.Tensor, State]:
+        p = step.named(tf.zeros((step.space.size, 1 if model.network else lanes), tf.float64))
+        trial = _blank_trial(data, lanes)
+        state = step.initial(p, trial)
+        if model.resets_at == "subject":
+            state = step.next_block(p, state)
+        log_policy = step.log_policy(p, state, trial)
+        trial = trial._replace(choice=tf.zeros(lanes, tf.int32), reward=tf.zeros(lanes, tf.float64))
+        return log_policy, step.learn(p, state, trial)
+
+    with explained_errors(model):
+        traced = tf.function(one_trial, autograph=False).get_concrete_function()
+    captured = [tensor for tensor in traced.captured_inputs if tensor.dtype != tf.resource]
+    start = model.start(np.random.default_rng(0), arms)
+    values = [np.asarray(array).tolist() for array in (*traced.variables, *captured, start)]
+    rest = (step.space.parameters, values, model.resets_at, model.adam, model.network, model.looks_ahead)
+    shared = model.shared_by_cues if data is not None and data.cue_slot is not None else ""
+    return hashlib.sha256(graph_bytes(traced) + f"{rest!r}{shared}".encode()).hexdigest()
+
+
+def _blank_trial(data: Sequences | None, lanes: int) -> Trial:
+    """A trial of zeros with the design of `data`. Before the choice, only the shape of its outcome is known."""
+    unknown = {"start": None, "choice": tf.TensorSpec(lanes, tf.int32), "reward": tf.TensorSpec(lanes, tf.float64)}
+    if data is None:
+        return Trial(**unknown, columns={}, levels={})
+    design = records(data)._replace(start=None, choice=None, reward=None, cue_slot=None, levels={})
+    return design.map(lambda array: tf.zeros((*array.shape[1:], lanes), array.dtype))._replace(**unknown)

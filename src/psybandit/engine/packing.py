@@ -1,5 +1,6 @@
 """Lay blocks end to end in lanes, so that almost nothing that the engine computes is padding.
 
+A *lane* is one of the sequences that a compiled loop runs side by side, and a *chunk* is the lanes of one call.
 A *unit* is a set of trials that share parameters: a subject, a group, or a fold's training set. A *job* is a
 unit with one parameter vector; a unit that is fitted from many starts has many jobs.
 """
@@ -11,10 +12,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-WIDTH = 192  # lanes per compiled call: enough to hide each step's overhead, few enough to stay in cache
-NARROW = 32  # for a network with only a few blocks
+WIDTH = 192  # lanes in a chunk: enough to hide each step's overhead, few enough to stay in cache
+NARROW = 32  # the width for a network with only a few blocks
+NARROWEST = 4
 LENGTH = 256  # the length that lanes aim for, unless a block is longer or the data would not fill a chunk
-LONG, FEW = 2048, 4  # a few lanes that are longer than this get a narrow chunk, not a wide one full of padding
+LONG = 2048  # a few lanes that are longer than this get a narrow chunk, not a wide one full of padding
+GROWTH = 1.02  # by which lanes are lengthened until a unit's blocks fit in them
 PAD = -1
 
 
@@ -26,77 +29,125 @@ class Chunk:
     job: np.ndarray  # the job of each lane in use; these are the first lanes
 
     def lay_out(self, values: np.ndarray) -> np.ndarray:
-        """`values` (trials, ...) as (capacity, width, ...). Padding takes the last entry."""
+        """`values` (trials, ...) as (capacity, ..., width). Padding takes the last entry."""
         steps, width = self.trial.shape
         laid = np.zeros((_capacity(steps), width, *values.shape[1:]), values.dtype)
         values.take(self.trial, axis=0, out=laid[:steps], mode="wrap")
-        return laid
+        return lanes_last(laid)
+
+
+def lanes_last(array: np.ndarray) -> np.ndarray:
+    """(steps, lanes, ...) as (steps, ..., lanes)."""
+    return array if array.ndim == 2 else np.moveaxis(array, 1, -1)
 
 
 class Lanes:
-    """The blocks of every unit, packed. No lane holds more than one unit."""
+    """The blocks of every unit, packed. No lane holds more than one unit.
+
+    Attributes:
+        count: Each unit's number of lanes.
+        first: Each unit's first lane; its others follow.
+        length: Each lane's number of trials.
+        trial: The trials of every lane in turn, with a PAD after each lane.
+        end: Where in `trial` each lane's PAD is.
+    """
 
     def __init__(self, start: np.ndarray, unit: np.ndarray, units: int) -> None:
         """`start` marks each block's first trial, and `unit` gives each trial's unit."""
-        first = np.flatnonzero(start)
-        size = np.diff(first, append=len(start))
-        by_unit = np.argsort(unit[first], kind="stable")
-        lane, self.count = np.zeros(len(first), int), np.bincount(unit[first], minlength=units)
-        ends = np.cumsum(self.count)
-        for u in np.flatnonzero(self.count > 1):
-            blocks = by_unit[ends[u] - self.count[u] : ends[u]]
-            lane[blocks] = _pack(size[blocks], min(LENGTH, math.ceil(len(start) / WIDTH)))
-            self.count[u] = lane[blocks].max() + 1
-        self.first = np.cumsum(self.count) - self.count  # each unit's first lane
-        lane += self.first[unit[first]]
-        self.length = np.bincount(lane, size).astype(int)
+        block_start = np.flatnonzero(start)
+        block_size = np.diff(block_start, append=len(start))
+        block_unit = unit[block_start]
+
+        aim = min(LENGTH, math.ceil(len(start) / WIDTH))
+        lane_in_unit, self.count = _pack_units(block_size, block_unit, units, aim)
+        self.first = np.cumsum(self.count) - self.count
+        block_lane = self.first[block_unit] + lane_in_unit
+
+        self.length = np.bincount(block_lane, block_size).astype(int)
+        by_lane = np.argsort(block_lane, kind="stable")
         ends = np.cumsum(self.length)
-        self.end = ends + np.arange(len(ends))  # where in `trial` each lane's closing PAD is
-        order = np.argsort(lane, kind="stable")
-        self.trial = np.insert(_ranges(first[order], size[order]), ends, PAD)
+        self.trial = np.insert(_ranges(block_start[by_lane], block_size[by_lane]), ends, PAD)
+        self.end = ends + np.arange(len(ends))
 
-    def chunks(self, units: np.ndarray, shared: bool) -> Iterator[Chunk]:
-        """Chunks for one job per entry of `units`. With `shared`, no chunk holds more than one job."""
-        if shared:
-            for j, u in enumerate(units):
-                width = NARROW if self.count[u] <= 2 * NARROW else WIDTH
-                yield from self._cut(self.first[u] + np.arange(self.count[u]), np.full(self.count[u], j), width)
-        else:
-            job = np.repeat(np.arange(len(units)), self.count[units])
-            yield from self._cut(_ranges(self.first[units], self.count[units]), job, WIDTH)
+    def chunks(self, units: np.ndarray, shared: bool, width: int | None = None) -> Iterator[Chunk]:
+        """Chunks for one job per entry of `units`. With `shared` parameters, no chunk holds more than one job."""
+        if not shared:
+            jobs = np.repeat(np.arange(len(units)), self.count[units])
+            yield from self._cut(_ranges(self.first[units], self.count[units]), jobs, width or WIDTH)
+            return
+        for job, unit in enumerate(units):
+            count = self.count[unit]
+            usual = NARROW if count <= 2 * NARROW else WIDTH
+            yield from self._cut(self.first[unit] + np.arange(count), np.full(count, job), width or usual)
 
-    def _cut(self, lane: np.ndarray, job: np.ndarray, widest: int) -> Iterator[Chunk]:
-        order = np.argsort(-self.length[lane], kind="stable")  # so that a long lane pads only its own chunk
-        while len(order):
-            lengths, width = self.length[lane[order[:widest]]], widest
-            if lengths[0] > LONG:
-                alike = (2 * lengths >= lengths[0]).sum()
-                width = next(size for size in (FEW, NARROW, widest) if size >= alike)
-            taken, order = order[:width], order[width:]
-            end, length = np.full(width, self.end[0]), np.zeros(width, int)
-            end[: len(taken)], length[: len(taken)] = self.end[lane[taken]], self.length[lane[taken]]
-            place = end - length + np.arange(length[0])[:, None]
-            yield Chunk(self.trial.take(np.minimum(place, end, out=place)), job[taken])
+    def _cut(self, lanes: np.ndarray, jobs: np.ndarray, widest: int) -> Iterator[Chunk]:
+        """Deal `lanes` into chunks, longest first, so that a long lane pads only its own chunk."""
+        waiting = np.argsort(-self.length[lanes], kind="stable")
+        while len(waiting):
+            width = _width(self.length[lanes[waiting[:widest]]], widest)
+            taken = waiting[:width]
+            waiting = waiting[width:]
+            yield Chunk(self._side_by_side(lanes[taken], width), jobs[taken])
+
+    def _side_by_side(self, lanes: np.ndarray, width: int) -> np.ndarray:
+        """The trials (steps, width) of `lanes`, the first of which is the longest. The spare lanes are all PAD."""
+        end = np.full(width, self.end[0])
+        end[: len(lanes)] = self.end[lanes]
+        length = np.zeros(width, int)
+        length[: len(lanes)] = self.length[lanes]
+        place = end - length + np.arange(length[0])[:, None]
+        np.minimum(place, end, out=place)  # a lane that has ended stays on its PAD
+        return self.trial.take(place)
+
+
+def _width(lengths: np.ndarray, widest: int) -> int:
+    """The width of a chunk whose candidate lanes have these `lengths`, longest first."""
+    if lengths[0] <= LONG:
+        return widest
+    nearly_as_long = (2 * lengths >= lengths[0]).sum()
+    return next(width for width in (NARROWEST, NARROW, widest) if width >= nearly_as_long)
 
 
 def _capacity(steps: int) -> int:
     """256, 384, 512, 768, 1024, ...: each shape costs a compilation, so there are few."""
     power = 2 ** math.ceil(math.log2(max(steps, LENGTH)))
-    return power * 3 // 4 if LENGTH < steps <= power * 3 // 4 else power
+    between = power * 3 // 4
+    return between if LENGTH < steps <= between else power
+
+
+def _pack_units(sizes: np.ndarray, unit: np.ndarray, units: int, aim: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each block's lane within its `unit`, and each unit's number of lanes."""
+    blocks_in_unit = np.bincount(unit, minlength=units)
+    ends = np.cumsum(blocks_in_unit)
+    by_unit = np.argsort(unit, kind="stable")
+    lane = np.zeros(len(sizes), int)
+    lanes_in_unit = blocks_in_unit.copy()
+    packed: dict[bytes, np.ndarray] = {}  # in most studies, many people have blocks of the same sizes
+    for each in np.flatnonzero(blocks_in_unit > 1):
+        blocks = by_unit[ends[each] - blocks_in_unit[each] : ends[each]]
+        pattern = sizes[blocks].tobytes()
+        if pattern not in packed:
+            packed[pattern] = _pack(sizes[blocks], aim)
+        lane[blocks] = packed[pattern]
+        lanes_in_unit[each] = packed[pattern].max() + 1
+    return lane, lanes_in_unit
 
 
 def _pack(sizes: np.ndarray, aim: int) -> np.ndarray:
-    """A lane for each block of one unit."""
-    longest, total = int(sizes.max()), int(sizes.sum())
+    """A lane for each block of one unit, in lanes about `aim` trials long."""
+    longest = int(sizes.max())
+    total = int(sizes.sum())
     length = max(longest, aim)
     lanes = math.ceil(total / length)
     if lanes <= WIDTH // 2:
         return _best_fit(sizes, length)
     lanes = WIDTH * math.ceil(lanes / WIDTH)  # a large unit fills whole chunks, with lanes as short as will do
     length = max(longest, math.ceil(total / lanes))
-    while (lane := _best_fit(sizes, length)).max() >= lanes:
-        length = math.ceil(length * 1.02)
-    return lane
+    while True:
+        lane = _best_fit(sizes, length)
+        if lane.max() < lanes:
+            return lane
+        length = math.ceil(length * GROWTH)
 
 
 def _best_fit(sizes: np.ndarray, length: int) -> np.ndarray:
@@ -105,8 +156,8 @@ def _best_fit(sizes: np.ndarray, length: int) -> np.ndarray:
     room: list[tuple[int, int]] = []  # (free steps, lane), sorted
     for block in np.argsort(-sizes, kind="stable").tolist():
         size = int(sizes[block])
-        at = bisect.bisect_left(room, (size, 0))
-        free, chosen = room.pop(at) if at < len(room) else (length, len(room))
+        fullest = bisect.bisect_left(room, (size, 0))
+        free, chosen = room.pop(fullest) if fullest < len(room) else (length, len(room))
         lane[block] = chosen
         bisect.insort(room, (free - size, chosen))
     return lane

@@ -7,11 +7,13 @@ import numpy as np
 
 from ..runtime.backend import tf
 from .base import Minibatches, Model, State, Values
+from .inputs import last_choice, mask_logits, on_offer
 from .lstm import step
 from .parameters import Parameter
 from .products import product
 
 SIGNALS = 8  # what a copy is told about a trial, with the bias
+UNSEEN_REWARD = 0.5  # stands for an outcome that was not shown
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,12 +35,25 @@ class ArmLSTM(Model):
     network = True
 
     @property
+    def shared_by_cues(self) -> tuple[str, ...]:  # type: ignore[override]
+        """What it has learnt about the person."""
+        return ("offset", "variance") if self.adapt else ()
+
+    @property
     def resets_at(self) -> str:
         return "subject" if self.carry else "block"
 
     @property
     def adam(self) -> Minibatches:
-        return Minibatches(self.iterations, 0.02, 2000.0, 16, 512, self.weight_decay, self.weight_noise)
+        return Minibatches(
+            self.iterations,
+            step_size=0.02,
+            clip=2000.0,
+            windows=16,
+            length=512,
+            decay=self.weight_decay,
+            noise=self.weight_noise,
+        )
 
     def parameters_for(self, arms: int) -> Mapping[str, Parameter]:
         return {
@@ -55,28 +70,67 @@ class ArmLSTM(Model):
 
     def next_block(self, p: Values, state: State) -> State:
         kept, shift, shown = tf.unstack(p.new_block)
-        cell, output = (1 + kept) * state["cell"] + shift, (0.5 + shown) * state["output"]
+        cell = (1 + kept) * state["cell"] + shift
+        output = (0.5 + shown) * state["output"]
         return state | {"cell": cell, "output": output, "previous": 0 * state["previous"]}
 
     def logits(self, p: Values, state: State) -> tf.Tensor:
         weights = p.readout + state["offset"][:, None] if self.adapt else p.readout
         return tf.reduce_sum(weights * state["output"], axis=0)
 
-    def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
-        own, previous, one = state["output"], state["previous"], tf.ones_like(choice)
-        policy = tf.nn.softmax(self.logits(p, state), axis=0)
-        others = (tf.reduce_sum(own, axis=1, keepdims=True) - own) / (choice.shape[0] - 1)
-        stayed, first = one * tf.reduce_sum(choice * previous, axis=0), one - tf.reduce_sum(previous, axis=0)
-        won, won_elsewhere = 2 * choice * reward, 2 * (1 - choice) * reward
-        signals = [2 * choice - 1, won, won_elsewhere, choice - previous, 1 - stayed, choice - policy, first, one]
-        inputs = tf.reshape(tf.concat([tf.stack(signals), own, others], axis=0), (SIGNALS + 2 * self.cells, -1))
-        cell, output = step(product(p.gates, inputs), tf.reshape(state["cell"], (self.cells, -1)))
-        new = {"cell": tf.reshape(cell, own.shape), "output": tf.reshape(output, own.shape), "previous": choice}
+    def update(
+        self,
+        p: Values,
+        state: State,
+        choice: tf.Tensor,
+        reward: tf.Tensor,
+        *,
+        offered: tf.Tensor | None = None,
+        forced: tf.Tensor | None = None,
+        feedback: tf.Tensor | None = None,
+        forgone: tf.Tensor | None = None,
+        forgone_arm: tf.Tensor | None = None,
+    ) -> State:
+        policy = tf.nn.softmax(mask_logits(self.logits(p, state), offered), axis=0)
+        if forced is not None:  # a forced choice is no surprise, and says nothing about the person
+            policy = tf.where(forced > 0, choice, policy)
+        if feedback is not None:
+            reward = feedback * reward + (1 - feedback) * UNSEEN_REWARD
+        won = 2 * choice * reward
+        if forgone is not None:
+            won += forgone_arm * (2 * forgone - 1)
+
+        ones = tf.ones_like(choice)
+        previous = on_offer(state["previous"], 0.0, offered)
+        stayed = ones * tf.reduce_sum(choice * previous, axis=0)
+        first_trial = ones - tf.reduce_sum(previous, axis=0)
+        won_elsewhere = 2 * (1 - choice) * reward
+        surprise = choice - policy
+        signals = [2 * choice - 1, won, won_elsewhere, choice - previous, 1 - stayed, surprise, first_trial, ones]
+
+        cell, output = self._step_every_arm(p, state, tf.stack(signals), offered)
+        new = {
+            "cell": on_offer(cell, state["cell"], offered),
+            "output": on_offer(output, state["output"], offered),
+            "previous": last_choice(choice, state["previous"], offered),
+        }
         return new | (self._adapted(p, state, choice, policy) if self.adapt else {})
+
+    def _step_every_arm(
+        self, p: Values, state: State, signals: tf.Tensor, offered: tf.Tensor | None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each arm's new cells and outputs, from its `signals`, its own output and the mean output of its rivals."""
+        own = state["output"]
+        rivals = own.shape[1] - 1 if offered is None else tf.maximum(tf.reduce_sum(offered, axis=0) - 1, 1)
+        others = (tf.reduce_sum(on_offer(own, 0.0, offered), axis=1, keepdims=True) - own) / rivals
+        inputs = tf.reshape(tf.concat([signals, own, others], axis=0), (SIGNALS + 2 * self.cells, -1))
+        cell, output = step(product(p.gates, inputs), tf.reshape(state["cell"], (self.cells, -1)))
+        return tf.reshape(cell, own.shape), tf.reshape(output, own.shape)
 
     def _adapted(self, p: Values, state: State, choice: tf.Tensor, policy: tf.Tensor) -> State:
         """One step of an extended Kalman filter with a diagonal covariance, on the softmax's likelihood."""
-        output, variance = state["output"], state["variance"]
+        output = state["output"]
+        variance = state["variance"]
         expected = tf.reduce_sum(policy * output, axis=1)
         slope = tf.reduce_sum(choice * output, axis=1) - expected
         information = variance * (tf.reduce_sum(policy * output * output, axis=1) - expected * expected)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..runtime.backend import tf
+from .inputs import Columns, named_columns
 from .parameters import Parameter, Space
 
 Values = SimpleNamespace  # an attribute per parameter, of shape (*shape, lanes)
@@ -37,12 +38,16 @@ class Minibatches(Adam):
 class Model(ABC):
     """A learner. Subclass this, list `parameters`, and write the three abstract methods in TensorFlow.
 
-    The last axis of every tensor is the lane: one of many sequences that run side by side.
+    The last axis of every tensor is the lane: one of many sequences that run side by side. `p` has an attribute
+    for each parameter. A function also gets any further input that it names as a keyword-only argument, such as
+    `offered`, `feedback` or a column of the trials table; `docs/writing-a-model.md` lists them.
     """
 
     parameters: ClassVar[Mapping[str, Parameter]] = {}
     version: ClassVar[int] = 1  # raise it when a built-in model's numbers change, to retire its stored fits
     network: ClassVar[bool] = False  # all lanes share one set of weights
+    convex: ClassVar[bool] = False  # the likelihood has a single optimum, so one start is enough
+    shared_by_cues: ClassVar[tuple[str, ...]] = ()  # entries of the state; each cue has its own copy of the others
 
     def parameters_for(self, arms: int) -> Mapping[str, Parameter]:
         """Override this where the parameters depend on the settings or the number of arms."""
@@ -60,9 +65,24 @@ class Model(ABC):
     def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
         """The state after a one-hot `choice`, (arms, lanes), and its `reward`, (lanes,)."""
 
+    def regressors(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> Mapping[str, tf.Tensor]:
+        """What `pb.regressors` gives for a trial, from the state before it. Each is (lanes,) or (arms, lanes)."""
+        if "value" not in state or state["value"].shape != choice.shape:
+            return {}
+        return {"value": state["value"], "chosen_value": tf.reduce_sum(choice * state["value"], axis=0)}
+
     @property
-    def resets_at(self) -> str:
-        """The column at whose changes learning restarts."""
+    def named_columns(self) -> Columns:
+        """The columns of the trials table that the model's functions name."""
+        return named_columns(before=[self.initial_state, self.logits], after=[self.update, self.regressors])
+
+    def parameters_at(self, p: Mapping[str, tf.Tensor], levels: Mapping[str, tf.Tensor]) -> Mapping[str, tf.Tensor]:
+        """The parameters that hold on one trial, given its one-hot `levels`. `pb.vary` overrides this."""
+        return p
+
+    @property
+    def resets_at(self) -> str | tuple[str, ...]:
+        """The column at whose changes learning restarts. Of several, the first that the table has is used."""
         return "block"
 
     def next_block(self, p: Values, state: State) -> State:
@@ -88,6 +108,7 @@ class Model(ABC):
         """Raise a ValueError if the model would misread these rewards."""
 
     def require_predictive(self) -> None:
+        """Refuse a model that scores each trial after learning from it."""
         if self.looks_ahead:
             raise ValueError(
                 f"{self.name} as published scores each trial after learning from it, so it cannot predict, "
@@ -105,6 +126,7 @@ class Model(ABC):
         return space.prior_mean + space.prior_sd * rng.uniform(-2, 2, space.size)
 
     def space(self, arms: int) -> Space:
+        """All the parameters, as one flat vector."""
         return Space(self.parameters_for(arms))
 
     @property

@@ -11,7 +11,10 @@ import numpy as np
 
 from ..runtime.backend import tf
 from .base import Adam, Model, State, Values
+from .inputs import last_choice, on_offer
 from .parameters import Parameter
+
+PUBLISHED_START = {"learning_rate": 0.1, "beta": 0.2, "perseveration": 0.3}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +45,8 @@ class QL(_QLearner):
     def start(self, rng: np.random.Generator, arms: int) -> np.ndarray:
         if not self.as_published:
             return super().start(rng, arms)
-        space, published = self.space(arms), {"learning_rate": 0.1, "beta": 0.2, "perseveration": 0.3}
-        return space.unconstrained(np.array([published[name] for name in space.names]))
+        space = self.space(arms)
+        return space.unconstrained(np.array([PUBLISHED_START[name] for name in space.names]))
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,19 @@ class QLP(QL):
     def logits(self, p: Values, state: State) -> tf.Tensor:
         return super().logits(p, state) + p.perseveration * state["previous"]
 
-    def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
-        return super().update(p, state, choice, reward) | {"previous": choice}
+    def update(
+        self,
+        p: Values,
+        state: State,
+        choice: tf.Tensor,
+        reward: tf.Tensor,
+        *,
+        offered: tf.Tensor | None = None,
+        feedback: tf.Tensor | None = None,
+    ) -> State:
+        learning = choice if feedback is None else choice * feedback
+        values = super().update(p, state, learning, reward)
+        return values | {"previous": last_choice(choice, state["previous"], offered)}
 
 
 @dataclass(frozen=True)
@@ -73,9 +87,10 @@ class GQL(_QLearner):
     d: int = 2
 
     def parameters_for(self, arms: int) -> Mapping[str, Parameter]:
-        d, free = self.d, self.as_published
-        rate = Parameter(0 if free else 0.001, 1, (d,))
-        bound, prior = (np.inf, (0, 3)) if free else (20, (0, 0.3))  # near 0, both have an SD of 3
+        d = self.d
+        rate = Parameter(0 if self.as_published else 0.001, 1, (d,))
+        bound = np.inf if self.as_published else 20
+        prior = (0, 3) if self.as_published else (0, 0.3)  # near 0, both have an SD of 3
         return {
             "learning_rate": rate,
             "history_rate": rate,
@@ -98,12 +113,24 @@ class GQL(_QLearner):
             state[f"history_{i}"] * (weight + weighted(row)) for i, (weight, row) in enumerate(rows)
         )
 
-    def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
+    def update(
+        self,
+        p: Values,
+        state: State,
+        choice: tf.Tensor,
+        reward: tf.Tensor,
+        *,
+        offered: tf.Tensor | None = None,
+        feedback: tf.Tensor | None = None,
+    ) -> State:
+        learning = choice if feedback is None else choice * feedback
+        rates = zip(tf.unstack(p.learning_rate), tf.unstack(p.history_rate), strict=True)
         new = {}
-        for i, (phi, psi) in enumerate(zip(tf.unstack(p.learning_rate), tf.unstack(p.history_rate), strict=True)):
-            value, history = state[f"value_{i}"], state[f"history_{i}"]
-            new[f"value_{i}"] = value + choice * phi * (reward - value)
-            new[f"history_{i}"] = history + psi * (choice - history)
+        for i, (learning_rate, history_rate) in enumerate(rates):
+            value = state[f"value_{i}"]
+            new[f"value_{i}"] = value + learning * learning_rate * (reward - value)
+            history = state[f"history_{i}"]
+            new[f"history_{i}"] = on_offer(history + history_rate * (choice - history), history, offered)
         return new
 
     def start(self, rng: np.random.Generator, arms: int) -> np.ndarray:

@@ -12,9 +12,11 @@ import numpy as np
 
 from ..runtime.backend import tf
 from .base import Model, State, Values
+from .inputs import last_choice, on_offer
 from .parameters import Parameter
 
-RATE, POSITIVE = Parameter(0, 1), Parameter(low=0)
+RATE = Parameter(0, 1)
+POSITIVE = Parameter(low=0)
 PUBLISHED_START = 0.33
 
 
@@ -71,23 +73,49 @@ class _Learner(Model):
         sticky = {"perseveration": Parameter()} if self.perseveration else {}
         return self.learning_parameters() | {"beta": POSITIVE} | sticky
 
-    def initial_state(self, p: Values, arms: int) -> State:
-        return self.initial_beliefs(p, arms) | ({"previous": np.zeros((arms, 1))} if self.perseveration else {})
+    def initial_state(self, p: Values, arms: int, *, offered: tf.Tensor | None = None) -> State:
+        state = self.initial_beliefs(p, arms)
+        if offered is not None:  # arms that learn on different trials cannot share a belief
+            state = {name: belief * np.ones((arms, 1)) for name, belief in state.items()}
+        if self.perseveration:
+            return state | {"previous": np.zeros((arms, 1))}
+        return state
 
-    def logits(self, p: Values, state: State) -> tf.Tensor:
-        values, beta = self.values(state), p.beta
+    def logits(self, p: Values, state: State, *, offered: tf.Tensor | None = None) -> tf.Tensor:
+        values = self.values(state)
+        beta = p.beta
         if self.normalise or self.as_published:
-            beta = beta / tf.reduce_sum(values, axis=0)
-        return beta * values + p.perseveration * state["previous"] if self.perseveration else beta * values
+            beta = beta / tf.reduce_sum(on_offer(values, 0.0, offered), axis=0)
+        if self.perseveration:
+            return beta * values + p.perseveration * state["previous"]
+        return beta * values
 
-    def update(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> State:
-        if self.updates_all:
-            low, high = self.reward_range
-            others = low + (high - reward) / (choice.shape[0] - 1)
-            beliefs = self.learn(p, state, choice, others + choice * (reward - others), 1.0)
-        else:
-            beliefs = self.learn(p, state, choice, reward, choice)
-        return beliefs | ({"previous": choice} if self.perseveration else {})
+    def update(
+        self,
+        p: Values,
+        state: State,
+        choice: tf.Tensor,
+        reward: tf.Tensor,
+        *,
+        offered: tf.Tensor | None = None,
+        feedback: tf.Tensor | None = None,
+    ) -> State:
+        outcome = self._outcome_for_every_arm(choice, reward, offered) if self.updates_all else reward
+        seen = 1.0 if self.updates_all else choice
+        if feedback is not None:
+            seen = seen * feedback
+        beliefs = self.learn(p, state, choice, outcome, seen)
+        new = {name: on_offer(belief, state[name], offered) for name, belief in beliefs.items()}
+        if self.perseveration:
+            new["previous"] = last_choice(choice, state["previous"], offered)
+        return new
+
+    def _outcome_for_every_arm(self, choice: tf.Tensor, reward: tf.Tensor, offered: tf.Tensor | None) -> tf.Tensor:
+        """The other arms on offer share equally what the chosen one failed to pay."""
+        low, high = self.reward_range
+        others = choice.shape[0] - 1 if offered is None else tf.maximum(tf.reduce_sum(offered, axis=0) - 1, 1)
+        share = low + (high - reward) / others
+        return share + choice * (reward - share)
 
 
 @dataclass(frozen=True)
@@ -150,6 +178,10 @@ class Kalman(_Filter):
         gain = seen * predicted / (predicted + stochasticity)
         return {"value": state["value"] + gain * (outcome - state["value"]), "variance": (1 - gain) * predicted}
 
+    def regressors(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> Mapping[str, tf.Tensor]:
+        uncertainty = _uncertainty(state["variance"] + self.noises(p)[0], choice)
+        return {**super().regressors(p, state, choice, reward), **uncertainty}
+
 
 @dataclass(frozen=True)
 class VolatileKalman(_Filter):
@@ -178,7 +210,9 @@ class VolatileKalman(_Filter):
         return low + (high - low) * tf.sigmoid(state["mean"]) if self.binary else state["mean"]
 
     def learn(self, p: Values, state: State, choice: tf.Tensor, outcome: tf.Tensor, seen: tf.Tensor) -> State:
-        variance, volatility, error = state["variance"], state["volatility"], outcome - self.values(state)
+        variance = state["variance"]
+        volatility = state["volatility"]
+        error = outcome - self.values(state)
         predicted = variance + volatility
         gain = seen * predicted / (predicted + p.noise)
         change = seen * tf.sqrt(predicted) * error / float(np.ptp(self.reward_range)) if self.binary else gain * error
@@ -187,3 +221,20 @@ class VolatileKalman(_Filter):
             "variance": (1 - gain) * predicted,
             "volatility": volatility + p.volatility_rate * (change * change + gain * (variance - volatility)),
         }
+
+    def regressors(self, p: Values, state: State, choice: tf.Tensor, reward: tf.Tensor) -> Mapping[str, tf.Tensor]:
+        values = self.values(state)
+        chosen_value = tf.reduce_sum(choice * values, axis=0)
+        return {
+            "value": values,
+            "chosen_value": chosen_value,
+            "prediction_error": reward - chosen_value,
+            **_uncertainty(state["variance"] + state["volatility"], choice),
+            "chosen_volatility": tf.reduce_sum(choice * state["volatility"], axis=0),
+        }
+
+
+def _uncertainty(variance: tf.Tensor, choice: tf.Tensor) -> dict[str, tf.Tensor]:
+    """The standard deviation of the belief about each arm, and about the chosen one."""
+    by_arm = tf.broadcast_to(tf.sqrt(variance), choice.shape)
+    return {"uncertainty": by_arm, "chosen_uncertainty": tf.reduce_sum(choice * by_arm, axis=0)}

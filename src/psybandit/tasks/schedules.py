@@ -1,68 +1,132 @@
-"""What each arm would have paid, estimated from what the chosen ones did."""
+"""What each arm would have paid, estimated from what the chosen ones did.
+
+An arm's expected reward on a trial is the mean of its rewards in that stretch of learning, weighted towards nearby
+trials and shrunk towards the mean of a pool of everybody's trials. Both amounts are those that best predict each
+reward from the others.
+"""
 
 import itertools
-from collections.abc import Callable, Iterator
 
 import numpy as np
-import pandas as pd
-from scipy.signal import lfilter
 
-from ..data.trials import MISSED, encode
+from ..data.sequences import Sequences
 
 MEMORIES = (0.5, 0.75, 0.9, 0.97, 1.0)  # the weight of a trial, for each step of distance
-SHRINKAGES = (0.1, 0.5, 2.0)  # the study's mean reward counts as this many trials
-PIECE = 30_000  # trials at a time, in whole blocks, which stay in the cache
+SHRINKAGES = (0.1, 0.5, 2.0)  # the pool counts as this many trials
+BETWEEN_STRETCHES = 60.0  # a distance in log weight, across which nothing is left
 
 
-def estimate_schedule(trials: pd.DataFrame) -> pd.DataFrame:
-    """`trials` with each arm's expected reward in `p_0`, `p_1` and so on. Rewards must run from 0 to 1.
+class Schedule:
+    """The estimate for one study.
 
-    That is the mean of the arm's rewards in the person's block, weighted towards nearby trials and shrunk towards the
-    study's mean. Both amounts are those that best predict each reward from the others.
+    Args:
+        data: The trials.
+        share: Each trial's reward, on a scale from 0 to 1.
+        pool: (trials, arms): for each arm on each trial, the number of its pool. A pool holds the rewards of the
+            trials whose chosen arm has that number.
     """
-    data = encode(trials)
-    answered = data.choice != MISSED
-    if not answered.any() or data.reward.min() < 0 or data.reward.max() > 1:
-        raise ValueError("A schedule needs answered trials with rewards from 0 to 1, as read_trials gives.")
-    mean, firsts = data.reward[answered].mean(), np.flatnonzero(data.start)
-    cuts = [*firsts[np.unique(firsts // PIECE, return_index=True)[1]], len(answered)]
 
-    def nearby(memory: float) -> Iterator[tuple[slice, int, np.ndarray, np.ndarray]]:
-        """For each piece and arm, the weighted sum of its rewards around each trial, and the sum of the weights."""
-        for piece in itertools.starmap(slice, itertools.pairwise(cuts)):
-            around = _around(data.start[piece], memory)
-            for arm in range(data.arms):
-                chosen = 1.0 * (data.choice[piece] == arm)
-                yield piece, arm, around(chosen * data.reward[piece]), around(chosen)
+    def __init__(self, data: Sequences, share: np.ndarray, pool: np.ndarray) -> None:
+        self.share = share
+        self.stretch = np.cumsum(data.start)
+        self.seen = np.flatnonzero(data.reward_seen)
+        if not len(self.seen):
+            raise ValueError("A schedule needs trials whose rewards were shown.")
+        self.trials_of = [self.seen[data.choice[self.seen] == arm] for arm in range(data.arms)]
+        self.pool = pool
+        self.seen_pool = pool[self.seen, data.choice[self.seen]]
+        self.pool_size = np.bincount(self.seen_pool, minlength=pool.max() + 1)
+        totals = np.bincount(self.seen_pool, share[self.seen], len(self.pool_size))
+        self.pool_mean = np.where(self.pool_size > 0, totals / np.maximum(self.pool_size, 1), share[self.seen].mean())
+        self.memory, self.shrinkage = self._best_settings()
 
-    errors = dict.fromkeys(itertools.product(MEMORIES, SHRINKAGES), 0.0)
-    for memory in MEMORIES:
-        for piece, arm, *sums in nearby(memory):
-            at = np.flatnonzero(data.choice[piece] == arm)
-            total, weight, own = (values[at] for values in (*sums, data.reward[piece]))
-            for prior in SHRINKAGES:
-                errors[memory, prior] += ((own - (total - own + prior * mean) / (weight - 1 + prior)) ** 2).sum()
-    memory, prior = min(errors, key=errors.__getitem__)
-    rates = np.empty((data.arms, len(answered)))
-    for piece, arm, total, weight in nearby(memory):
-        rates[arm, data.row[piece]] = ((total + prior * mean) / (weight + prior)).clip(0, 1)
-    return trials.assign(**{f"p_{arm}": column for arm, column in enumerate(rates)})
+    def expected(self) -> np.ndarray:
+        """Each arm's expected share of the reward range, (trials, arms)."""
+        everywhere = np.arange(len(self.share))
+        position = self._position(self.memory)
+        means = []
+        for arm, own in enumerate(self.trials_of):
+            nearby = _Nearby(position, own, everywhere)
+            prior = self.shrinkage * self.pool_mean[self.pool[:, arm]]
+            means.append((nearby.total(self.share[own]) + prior) / (nearby.total(1.0) + self.shrinkage))
+        return np.column_stack(means).clip(0, 1)
+
+    def resample(self, rng: np.random.Generator) -> np.ndarray:
+        """For each trial and arm, a real trial whose outcome can stand in, drawn with the weights of `expected`."""
+        everywhere = np.arange(len(self.share))
+        position = self._position(self.memory)
+        drawn = []
+        for arm, own in enumerate(self.trials_of):
+            from_pool = self._draw_from_pools(self.pool[:, arm], rng)
+            drawn.append(_Nearby(position, own, everywhere).draw(rng, from_pool, self.shrinkage))
+        return np.column_stack(drawn)
+
+    def _draw_from_pools(self, pool: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A trial from each entry's pool or, if that is empty, any trial."""
+        by_pool = self.seen[np.argsort(self.seen_pool, kind="stable")]
+        is_empty = self.pool_size[pool] == 0
+        first = np.where(is_empty, 0, (np.cumsum(self.pool_size) - self.pool_size)[pool])
+        return by_pool[first + rng.integers(np.where(is_empty, len(by_pool), self.pool_size[pool]))]
+
+    def _best_settings(self) -> tuple[float, float]:
+        errors = dict.fromkeys(itertools.product(MEMORIES, SHRINKAGES), 0.0)
+        for memory in MEMORIES:
+            position = self._position(memory)
+            for arm, own in enumerate(self.trials_of):
+                nearby = _Nearby(position, own, own)
+                reward = self.share[own]
+                others_total = nearby.total(reward) - reward
+                others_weight = nearby.total(1.0) - 1
+                pool_mean = self.pool_mean[self.pool[own, arm]]
+                for shrinkage in SHRINKAGES:
+                    predicted = (others_total + shrinkage * pool_mean) / (others_weight + shrinkage)
+                    errors[memory, shrinkage] += ((reward - predicted) ** 2).sum()
+        return min(errors, key=errors.__getitem__)
+
+    def _position(self, memory: float) -> np.ndarray:
+        """Trials on a line, so that the weight of one for another is exp(-distance)."""
+        return -np.log(memory) * np.arange(len(self.stretch)) + BETWEEN_STRETCHES * self.stretch
 
 
-def _around(start: np.ndarray, memory: float) -> Callable[[np.ndarray], np.ndarray]:
-    """A function for each trial's sum, over its block, of values times `memory` to the power of the distance."""
+class _Nearby:
+    """The `sources`, as seen from each of the `targets`: a source has the weight exp(-distance).
 
-    def so_far(start: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        trial = np.arange(len(start))
-        first = np.maximum.accumulate(trial * start)
-        powers = memory ** np.arange(1, (trial - first).max() + 2)
-        left = np.where(powers > 1e-17, powers, 0)[trial - first]  # of the sum that the last block ended with
+    For the sources up to a target, that weight is exp(source) / exp(target). So one running total of exp(source)
+    serves every target, and likewise from the other end. The totals are kept as logarithms, or they would overflow.
+    """
 
-        def sums(values: np.ndarray) -> np.ndarray:
-            running = lfilter([1], [1, -memory], values + 1e-30)  # which keeps it from slow, denormal numbers
-            return running - left * np.r_[0, running][first]
+    def __init__(self, position: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> None:
+        self.sources = sources
+        self.source_position = position[sources]
+        self.target_position = position[targets]
+        self.earlier = np.searchsorted(sources, targets, side="right")  # how many are at or before each target
+        self.later = len(sources) - self.earlier
 
-        return sums
+    def total(self, values: np.ndarray | float) -> np.ndarray:
+        """For each target, the weighted sum of the sources' `values`, which must not be negative."""
+        return np.add(*self._sums(*self._running_totals(values)))
 
-    forward, backward = so_far(start), so_far(np.r_[True, start[:0:-1]])
-    return lambda values: forward(values) + backward(values[::-1])[::-1] - values
+    def draw(self, rng: np.random.Generator, fallback: np.ndarray, fallback_weight: float) -> np.ndarray:
+        """For each target, a source in proportion to its weight, or else the target's `fallback`."""
+        if not len(self.sources):
+            return fallback
+        forward, backward = self._running_totals(1.0)
+        before, after = self._sums(forward, backward)
+        log_fraction = np.log1p(-rng.random(len(fallback)))
+        from_before = self.sources[np.searchsorted(forward, forward[self.earlier] + log_fraction) - 1]
+        from_after = self.sources[::-1][np.searchsorted(backward, backward[self.later] + log_fraction) - 1]
+        side = rng.random(len(fallback)) * (before + after + fallback_weight)
+        return np.select([side < before, side < before + after], [from_before, from_after], fallback)
+
+    def _running_totals(self, values: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+        """Entry k covers the first k sources, and the last k."""
+        with np.errstate(divide="ignore"):
+            log_values = np.log(values)
+        forward = np.logaddexp.accumulate(np.r_[-np.inf, log_values + self.source_position])
+        backward = np.logaddexp.accumulate(np.r_[-np.inf, (log_values - self.source_position)[::-1]])
+        return forward, backward
+
+    def _sums(self, forward: np.ndarray, backward: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        before = np.exp(forward[self.earlier] - self.target_position)
+        after = np.exp(backward[self.later] + self.target_position)
+        return before, after
