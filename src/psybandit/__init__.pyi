@@ -5,6 +5,7 @@ from .analysis import behaviour as behaviour
 from .analysis import manifold as manifold
 from .analysis import plots as plots
 from .analysis import stats as stats
+from .analysis.retest import retest as retest
 from .compendium import cohorts as cohorts
 from .compendium import datasets as datasets
 from .compendium import papers as papers
@@ -35,6 +36,13 @@ from .fitting.recovery import recover_models as recover_models
 from .fitting.reliability import halves as halves
 from .fitting.reliability import split_half as split_half
 from .fitting.results import Fit as Fit
+from .fitting.sampling.compare import compare as compare
+from .fitting.sampling.posterior import Posterior as Posterior
+from .fitting.sampling.power import power as power
+from .fitting.sampling.priors import Priors as Priors
+from .fitting.sampling.sample import ConvergenceWarning as ConvergenceWarning
+from .fitting.sampling.sample import sample as sample
+from .fitting.sampling.scores import score_test as score_test
 from .hmm import fit_hmm as fit_hmm
 from .models.base import Model as Model
 from .models.parameters import Parameter as Parameter

@@ -1,0 +1,140 @@
+"""One run of the sampler: warm up, draw until converged, and boil the draws down to a small record."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...data.sequences import Sequences
+from ...runtime.progress import progress
+from ...runtime.store import Record
+from . import diagnostics
+from .chains import Chains
+from .design import Design
+from .integrals import predictive_fit, scores
+from .likelihood import Likelihood, log_likelihoods
+from .particles import Particles
+from .population import Population
+
+WARM_UP = (32, 48, 80)  # iterations; the proposals are refitted after each window
+FIRST_CHECK = 400  # iterations, if there are four chains
+LEAST_GROWTH, MOST_GROWTH = 1.25, 2.0  # of the run, from one check to the next
+KEPT = 4000  # draws over all chains, or 4 times the wanted ESS if that is more
+PREDICTIVE_DRAWS = 400
+
+
+@dataclass(frozen=True)
+class Settings:
+    chains: int
+    ess: int
+    limit: int
+    until: str
+    keep_people: bool
+
+
+class Draws:
+    """Evenly spaced draws. When there are too many, every other one is dropped and the spacing doubles."""
+
+    def __init__(self, most: int) -> None:
+        self.iterations = 0
+        self._most = most
+        self._spacing = 1
+        self._kept: list[tuple[np.ndarray, np.ndarray]] = []
+        self._guessing = np.zeros(1)
+        self._guessing_count = 0
+
+    def add(self, chains: Chains) -> None:
+        self.iterations += 1
+        if self.iterations % self._spacing:
+            return
+        self._kept.append((chains.population.packed().astype(np.float32), chains.points.astype(np.float32)))
+        self._guessing = self._guessing + chains.population.guessing(chains.log_ratio)
+        self._guessing_count += 1
+        if len(self._kept) > self._most:
+            self._kept = self._kept[1::2]
+            self._spacing *= 2
+
+    @property
+    def population(self) -> np.ndarray:
+        """(chains, draws, size), packed."""
+        return np.stack([population for population, _ in self._kept], axis=1)
+
+    @property
+    def points(self) -> np.ndarray:
+        """(chains, draws, Q, people)."""
+        return np.stack([points for _, points in self._kept], axis=1)
+
+    @property
+    def guessing(self) -> np.ndarray:
+        return self._guessing.mean(axis=0) / self._guessing_count
+
+
+def run(design: Design, data: Sequences, settings: Settings, seed: int, threads: int) -> Record:
+    rng = np.random.default_rng(seed)
+    likelihood = Likelihood(design.model, data, design.start(), settings.chains, threads)
+    chains = Chains(design.hierarchy, likelihood, design.start(), rng)
+    draws = Draws(math.ceil(max(KEPT, 4 * settings.ess) / settings.chains))
+    record: Record = {}
+    for _ in progress(_iterations(design, chains, draws, settings, record), f"{design.model.name} sample"):
+        pass
+
+    packed = draws.population.reshape(-1, draws.population.shape[2]).astype(float)
+    particles = Particles.joined(list(chains.particles))
+    few = Population.unpacked(design.hierarchy, packed[:: math.ceil(len(packed) / PREDICTIVE_DRAWS)])
+    record |= _summaries(design, data.arms, draws.points) | scores(particles, design.hierarchy.average(packed))
+    record |= {"population": draws.population, "guessing": draws.guessing}
+    if settings.keep_people:
+        record["people"] = design.hierarchy.to_theta @ draws.points
+    record = {name: array.astype(np.float32) for name, array in record.items()}
+    record |= predictive_fit(particles, few, likelihood.of_guessing)
+    record["log_likelihood"] = log_likelihoods(design.model, data, record["natural_mean"])
+    return record | {"iterations": np.array([draws.iterations])}
+
+
+def _iterations(design: Design, chains: Chains, draws: Draws, settings: Settings, record: Record) -> Iterator[None]:
+    """Yield after every iteration, for the progress bar. The last diagnostics are left in `record`."""
+    for length in WARM_UP:
+        history = []
+        for _ in range(length):
+            chains.advance()
+            history.append(chains.population.packed())
+            yield
+        chains.adapt(np.concatenate(history[length // 4 :]))
+    goal = min(FIRST_CHECK, settings.limit)
+    for _ in itertools.count():
+        chains.tuning = False
+        while draws.iterations < goal:
+            chains.advance()
+            draws.add(chains)
+            yield
+        needed = _check(design, draws, settings, record, last=goal == settings.limit)
+        if needed < 1 or goal == settings.limit:
+            return
+        goal = min(math.ceil(goal * np.clip(1.1 * needed, LEAST_GROWTH, MOST_GROWTH)), settings.limit)
+        chains.adapt(np.concatenate(draws.population).astype(float))
+
+
+def _check(design: Design, draws: Draws, settings: Settings, record: Record, last: bool) -> float:
+    """How many times as long the run must be. People are slower to check, so they wait for the population."""
+    reported = np.concatenate(list(design.reported(draws.population).values()), axis=2)
+    record["ess"], record["rhat"] = diagnostics.of_population(reported)
+    needed = diagnostics.shortfall(record["ess"], record["rhat"], settings.ess).max()
+    if needed < 1 or last:
+        ess, rhat = diagnostics.of_people(draws.points)
+        record |= {"person_ess": ess, "person_rhat": rhat}
+        if settings.until == "everyone":
+            needed = diagnostics.shortfall(ess, rhat, min(settings.ess, diagnostics.PERSON_ESS)).max()
+    return float(needed)
+
+
+def _summaries(design: Design, arms: int, points: np.ndarray) -> Record:
+    """Each person's posterior mean and SD, (people, D), on both scales."""
+    space = design.model.space(arms)
+    rows = []
+    for person in range(points.shape[3]):
+        theta = np.concatenate(points[..., person]) @ design.hierarchy.to_theta.T
+        natural = space.natural(theta)
+        rows.append([theta.mean(axis=0), theta.std(axis=0), natural.mean(axis=0), natural.std(axis=0)])
+    return dict(zip(("theta_mean", "theta_sd", "natural_mean", "natural_sd"), np.swapaxes(rows, 0, 1), strict=True))
