@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from psybandit.compendium import datasets
+from psybandit.compendium import cohorts, datasets
 from psybandit.compendium.datasets import reading, sources, vrizzi
 from psybandit.errors import DataUnavailable
 
@@ -99,3 +99,8 @@ def test_the_cached_table_of_an_identifying_download_is_the_same_table(name, tmp
     monkeypatch.setenv("PSYBANDIT_CACHE", str(tmp_path))
     pd.testing.assert_frame_equal(getattr(datasets, name)(), expected)
     assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} == {".csv"}
+
+
+@pytest.mark.parametrize("name", [loader.__name__ for loader in datasets.OTHER_LOADERS])
+def test_each_stand_in_has_the_real_columns_and_is_labelled(name):
+    assert set(getattr(cohorts, name)()) >= {"simulated", *load(name)}

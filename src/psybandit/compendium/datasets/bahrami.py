@@ -39,6 +39,6 @@ def _trials(path: Path) -> pd.DataFrame:
             "choice": raw["choice"] - 1,
             "reward": reward,
             "schedule": raw["payoff_structure"],
-            **schedule_columns(raw[SCHEDULE].to_numpy() / POINTS, reward),
+            **schedule_columns(raw[SCHEDULE].to_numpy() / POINTS, win_above=reward.median()),
         }
     )

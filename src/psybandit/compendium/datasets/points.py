@@ -3,15 +3,14 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 POINTS = 100  # of the files' points or dollars make one unit of `reward`
 
 
-def schedule_columns(payoffs: np.ndarray, reward: pd.Series) -> dict[str, Any]:
+def schedule_columns(payoffs: np.ndarray, win_above: float) -> dict[str, Any]:
     """The columns that describe a known schedule, given what each arm would have paid, (trials, arms).
 
-    A trial counts as a win if its `reward` is above the median.
+    A trial counts as a win if its reward is above `win_above`.
     """
     by_arm = {f"reward_if_{arm}": payoff for arm, payoff in enumerate(payoffs.T)}
-    return {"win_above": reward.median(), "better": payoffs.argmax(axis=1), **by_arm}
+    return {"win_above": win_above, "better": payoffs.argmax(axis=1), **by_arm}

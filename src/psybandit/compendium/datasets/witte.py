@@ -92,7 +92,7 @@ def _trials(path: Path) -> pd.DataFrame:
             "trial": raw["trial"],
             "choice": raw["chosen"],
             "reward": raw["reward"] / POINTS,
-            **schedule_columns(raw[SCHEDULE].to_numpy() / POINTS, raw["reward"] / POINTS),
+            **schedule_columns(raw[SCHEDULE].to_numpy() / POINTS, win_above=raw["reward"].median() / POINTS),
         }
     )
 
