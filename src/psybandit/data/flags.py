@@ -7,6 +7,7 @@ import pandas as pd
 
 
 def flag_text(problems: Mapping[str, np.ndarray], index: pd.Index) -> pd.Series:
-    """For each row, the names of the problems that it has, joined by semicolons."""
-    names, found = np.array(list(problems)), np.column_stack(list(problems.values()))
+    """For each entry of `index`, the names of the `problems` whose mask is True there, joined by semicolons."""
+    names = np.array(list(problems))
+    found = np.column_stack(list(problems.values()))
     return pd.Series(["; ".join(names[row]) for row in found], index, name="flags")

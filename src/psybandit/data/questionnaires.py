@@ -1,5 +1,7 @@
 """Scoring of the GAD-7 and the Apathy Motivation Index (AMI). `answers` has a column per item, in order."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,10 @@ AMI_SUBSCALES = {  # item numbers, from Ang et al. (2017)
     "social": (2, 3, 4, 8, 14, 17),
     "emotional": (1, 6, 7, 13, 16, 18),
 }
+AMI_HIGHEST = 4
+JUMP = 3  # points between one answer and the next
+SUSPICIOUS_SD = 2
+SUSPICIOUS_JUMPS = 0.6
 
 
 def score_gad7(answers: pd.DataFrame) -> pd.Series:
@@ -15,12 +21,24 @@ def score_gad7(answers: pd.DataFrame) -> pd.Series:
     return _checked(answers, "GAD-7", items=7, highest=3).sum(axis=1, skipna=False).rename("anxiety")
 
 
-def score_ami(answers: pd.DataFrame) -> pd.DataFrame:
-    """Subscale sums of 18 answers from 0 (completely true) to 4 (completely untrue), and their `total`.
+def score_ami(answers: pd.DataFrame, *, zero: Literal["completely true", "completely untrue"]) -> pd.DataFrame:
+    """Score the AMI so that a higher sum means more apathy.
 
-    `apathy` is the score that Yan et al. analyse, which leaves the emotional subscale out.
+    Args:
+        answers: 18 columns of whole numbers from 0 to 4.
+        zero: The answer that 0 stands for. The items describe being motivated, so "completely true" is the least
+            apathetic answer, and with "completely untrue" the numbers are reversed here. Nothing in the numbers says
+            which it is, and the wrong one turns apathy upside down.
+
+    Returns:
+        The sum of each subscale, their `total`, and `apathy`: the score that Yan et al. analyse, which leaves the
+        emotional subscale out. A sum is missing if any of its answers is.
     """
-    answers = _checked(answers, "AMI", items=18, highest=4)
+    if zero not in ("completely true", "completely untrue"):
+        raise ValueError(f'zero must be "completely true" or "completely untrue", not {zero!r}.')
+    answers = _checked(answers, "AMI", items=18, highest=AMI_HIGHEST)
+    if zero == "completely untrue":
+        answers = AMI_HIGHEST - answers
     sums = {
         name: answers.iloc[:, np.array(items) - 1].sum(axis=1, skipna=False) for name, items in AMI_SUBSCALES.items()
     }
@@ -28,11 +46,17 @@ def score_ami(answers: pd.DataFrame) -> pd.DataFrame:
 
 
 def screen(answers: pd.DataFrame) -> pd.DataFrame:
-    """Yan et al.'s screen: `suspicious` needs an `item_sd` over 2, and `jumps` of 3 or more on over 60% of steps."""
+    """Yan et al.'s screen of each person's `answers` for careless responding.
+
+    `item_sd` is the SD of the answers, and `jumps` is the share of steps from one item to the next that are of 3 or
+    more. A person is `suspicious` if the first is over 2 and the second over 60%.
+    """
     answers = answers.astype(float)
     steps = answers.diff(axis=1).abs()
-    table = pd.DataFrame({"item_sd": answers.std(axis=1), "jumps": (steps >= 3).sum(axis=1) / steps.count(axis=1)})
-    return table.assign(suspicious=(table["item_sd"] > 2) & (table["jumps"] > 0.6))
+    item_sd = answers.std(axis=1)
+    jumps = (steps >= JUMP).sum(axis=1) / steps.count(axis=1)
+    suspicious = (item_sd > SUSPICIOUS_SD) & (jumps > SUSPICIOUS_JUMPS)
+    return pd.DataFrame({"item_sd": item_sd, "jumps": jumps, "suspicious": suspicious})
 
 
 def _checked(answers: pd.DataFrame, name: str, items: int, highest: int) -> pd.DataFrame:
