@@ -24,13 +24,71 @@ def ranked(table):
     return table.assign(**table.select_dtypes("number").rank())
 
 
-def test_correlations_are_spearman_s_and_partial_ones_are_a_regression_on_ranks():
+def adjusted_ranks(table, columns):
+    """Residuals from statsmodels and patsy's natural splines, given `age`. Sixty people get four terms."""
+    ranks = (table[[*columns, "age"]].rank() - 0.5) / len(table)
+    ranks["raw_age"] = table["age"]
+    terms = "raw_age + cr(age, knots=[0.25, 0.5, 0.75], lower_bound=0, upper_bound=1) - 1"
+    fits = [smf.ols(f"{column} ~ {terms}", ranks).fit() for column in columns]
+    return [fit.resid for fit in fits], fits[0].get_influence().hat_matrix_diag, fits[0].df_resid
+
+
+def test_correlations_are_spearman_s():
     table = people().mask(np.eye(60, 6, dtype=bool))
     plain = pb.stats.correlations(table[["x"]], table[["y", "z"]]).loc["y", "x"]
     assert [plain["r"], plain["p"]] == pytest.approx(stats.spearmanr(table["x"], table["y"], nan_policy="omit"))
     partial = pb.stats.correlations(table[["x"]], table[["y", "z"]], table[["age", "site"]], mutual=True).loc["y", "x"]
-    oracle = smf.ols("x ~ y + z + age + site", ranked(table.drop(columns="arm").dropna())).fit()
-    assert [partial["p"], partial["n"]] == pytest.approx([oracle.pvalues["y"], oracle.nobs])
+    assert partial["n"] == len(table.drop(columns="arm").dropna())
+
+
+def test_a_partial_correlation_is_that_of_spline_residuals_with_a_sandwich_test():
+    table = people()
+    ours = pb.stats.correlations(table[["x"]], table[["y"]], table[["age"]]).iloc[0]
+    (x, y), leverage, df = adjusted_ranks(table, ["x", "y"])
+    statistic = (x @ y) ** 2 / ((x * y) ** 2 / (1 - leverage)).sum()
+    p = stats.beta.sf(statistic / df, 1 / 2, (df - 1) / 2)
+    assert [ours["r"], ours["p"]] == pytest.approx([x.corr(y), p])
+    assert pb.stats.correlations(table[["x"]], table[["y", "age"]], mutual=True).iloc[0].equals(ours)
+
+
+def confounded(rng, confounders, link=0.0, size=150):
+    """A measure and a score that both rise with skewed covariates, and have no other `link`."""
+    covariates = pd.DataFrame(rng.lognormal(size=(size, confounders)))
+    own = rng.normal(size=size)
+    score = covariates.sum(axis=1) + own
+    measure = covariates.sum(axis=1) + link * own + rng.normal(size=size)
+    return measure.to_frame("measure"), score.to_frame("score"), covariates
+
+
+@pytest.mark.parametrize("confounders", [1, 2])
+@pytest.mark.parametrize("test", ["correlations", "group_differences"])
+def test_skewed_confounders_leave_the_error_rate_alone_and_a_real_link_is_found(test, confounders):
+    def p(link):
+        measure, score, covariates = confounded(rng, confounders, link)
+        other = score if test == "correlations" else pd.qcut(score["score"], 3, labels=False)
+        return getattr(pb.stats, test)(measure, other, covariates)["p"].item()
+
+    rng = np.random.default_rng(0)
+    rejected = sum(p(link=0) < 0.05 for _ in range(200))
+    assert stats.binomtest(rejected, 200, 0.05, alternative="greater").pvalue > 0.01
+    assert np.median([p(link=0.8) for _ in range(9)]) < 0.01
+
+
+def test_whole_number_ids_match_the_same_ids_as_text():
+    table = people()
+    measures = table[["x"]].rename(index=str).iloc[::-1]
+
+    def results(others):
+        return [
+            pb.stats.correlations(measures, others[["y"]], others[["age"]]),
+            pb.stats.group_differences(measures, others["arm"]),
+            pb.stats.within_person({"1": measures, "2": others[["y"]].set_axis(["x"], axis=1)}),
+            pb.stats.classify(measures, others["arm"], permutations=3).summary.to_frame(),
+        ]
+
+    for numbers, text in zip(results(table), results(table.rename(index=str)), strict=True):
+        pd.testing.assert_frame_equal(numbers, text)
+        assert numbers.notna().all(axis=None)
 
 
 def test_what_cannot_be_tested_is_left_out_of_the_family():
@@ -40,10 +98,10 @@ def test_what_cannot_be_tested_is_left_out_of_the_family():
     assert tests["q"].dropna().tolist() == pytest.approx(multipletests(tests["p"].dropna(), method="fdr_bh")[1])
 
 
-def test_group_differences_are_an_analysis_of_covariance_on_ranks():
+def test_group_differences_are_an_analysis_of_variance_on_ranks():
     table = people()
-    ours = pb.stats.group_differences(table[["x"]], table["arm"], table[["age", "site"]]).loc["x"]
-    oracle = anova_lm(smf.ols("x ~ arm + age + site", ranked(table)).fit(), typ=2).loc["arm"]
+    ours = pb.stats.group_differences(table[["x"]], table["arm"]).loc["x"]
+    oracle = anova_lm(smf.ols("x ~ arm", ranked(table)).fit(), typ=2).loc["arm"]
     assert [ours["F"], ours["p"]] == pytest.approx([oracle["F"], oracle["PR(>F)"]])
 
 

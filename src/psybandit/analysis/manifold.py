@@ -11,6 +11,8 @@ from ..runtime.store import Record, Store, Work, obtain
 VERSION = 1
 METHODS = ("umap", "tsne", "pca")
 FEWEST = 20  # people
+PERPLEXITY = 30
+UMAP_SETTINGS = {"n_neighbors": 15, "min_dist": 0.3, "n_epochs": 200}
 
 
 def embed(features: pd.DataFrame, method: str = "umap", *, seed: int = 0, store: Store | None = None) -> pd.DataFrame:
@@ -18,6 +20,12 @@ def embed(features: pd.DataFrame, method: str = "umap", *, seed: int = 0, store:
 
     UMAP has 15 neighbours, a minimum distance of 0.3 and 200 epochs, and t-SNE a perplexity of 30. Their
     coordinates differ between seeds and between machines, so pass the result to `orient`.
+
+    Args:
+        features: A row per person, with no missing values.
+        method: "umap", "tsne" or "pca".
+        seed: Seeds UMAP and t-SNE.
+        store: Where to keep their result.
     """
     if method not in METHODS:
         raise ValueError(f"method must be one of {METHODS}, not {method!r}.")
@@ -35,7 +43,7 @@ def embed(features: pd.DataFrame, method: str = "umap", *, seed: int = 0, store:
 
 
 def orient(points: pd.DataFrame, first: pd.Series, second: pd.Series) -> pd.DataFrame:
-    """Flip the axes so that the first rises with `first`, and the second with `second`."""
+    """Flip the axes of `points` so that `axis_1` rises with the measure `first`, and `axis_2` with `second`."""
     falling = [points["axis_1"].corr(first) < 0, points["axis_2"].corr(second) < 0]
     return points * np.where(falling, -1, 1)
 
@@ -43,13 +51,14 @@ def orient(points: pd.DataFrame, first: pd.Series, second: pd.Series) -> pd.Data
 def prefix_slopes(points: pd.DataFrame, fewest: int = 23) -> pd.Series:
     """The t statistic of axis 2 on axis 1, over the points up to each value of axis 1.
 
-    Its minimum is the turning point. The first few prefixes are left out, because a handful of points can give any t.
+    Its minimum is the turning point. Prefixes of under `fewest` points are left out: a handful can give any t.
     """
     if len(points) < fewest:
         raise ValueError(f"A turning point needs at least {fewest} people, not {len(points)}.")
     ordered = points.sort_values("axis_1")
-    r = ordered["axis_1"].expanding(fewest).corr(ordered["axis_2"]).to_numpy()
-    t = r[fewest - 1 :] * np.sqrt((np.arange(fewest, len(r) + 1) - 2) / (1 - r[fewest - 1 :] ** 2))
+    r = ordered["axis_1"].expanding(fewest).corr(ordered["axis_2"]).to_numpy()[fewest - 1 :]
+    df = np.arange(fewest, len(points) + 1) - 2
+    t = r * np.sqrt(df / (1 - r**2))
     return pd.Series(t, ordered["axis_1"].iloc[fewest - 1 :], name="t")
 
 
@@ -57,9 +66,9 @@ def _embed(values: np.ndarray, method: str, seed: int) -> Record:
     if method == "tsne":
         from sklearn.manifold import TSNE
 
-        perplexity = min(30, (len(values) - 1) / 3)
+        perplexity = min(PERPLEXITY, (len(values) - 1) / 3)
         return {"points": TSNE(perplexity=perplexity, init="random", random_state=seed).fit_transform(values)}
     with warnings.catch_warnings(action="ignore"):  # about optional back ends, and about people with equal features
         from umap import UMAP
 
-        return {"points": UMAP(15, min_dist=0.3, n_epochs=200, random_state=seed, n_jobs=1).fit_transform(values)}
+        return {"points": UMAP(**UMAP_SETTINGS, random_state=seed, n_jobs=1).fit_transform(values)}

@@ -6,8 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from .people import aligned
+
 PENALTIES = np.logspace(-1, 4, 11)
 PERMUTED_CELLS = 4_000_000  # permutations x people x labels held in memory at once
+FEWEST_PER_LABEL = 3
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,29 +28,55 @@ def classify(
 
     Scaling, the filling of missing values and the choice of penalty (by leave-one-out error) all happen inside each
     training set, and the whole procedure is repeated for each permutation of the labels.
+
+    Args:
+        features: A row per person and a column per measure.
+        labels: Each person's label. People without one are left out.
+        folds: The number of cross-validation folds.
+        permutations: How often the labels are shuffled for the test.
+        seed: Seeds the folds and the shuffles.
     """
-    labels = labels.reindex(features.index).dropna()
-    code, names = pd.factorize(labels.to_numpy(object), sort=True)
-    if len(names) < 2 or np.bincount(code).min() < 3:
+    labels = aligned(labels, features.index).dropna()
+    true, names = pd.factorize(labels.to_numpy(object), sort=True)
+    sizes = np.bincount(true)
+    if len(names) < 2 or sizes.min() < FEWEST_PER_LABEL:
         raise ValueError("Prediction needs two labels or more, each with at least three people.")
-    values, rng = features.loc[labels.index].astype(float), np.random.default_rng(seed)
-    fold = rng.permutation(len(code)) % folds
-    shuffled = np.array([code, *(rng.permutation(code) for _ in range(permutations))])
-    guessed, batch = np.zeros(shuffled.shape, int), max(1, PERMUTED_CELLS // (len(code) * len(names)))
-    for k in np.unique(fold):
-        seen = values[fold != k]
-        scaled = ((values - seen.mean()) / seen.std(ddof=0).where(lambda sd: sd > 1e-12)).fillna(0).to_numpy()
-        for at in range(0, len(shuffled), batch):
-            targets = np.eye(len(names))[shuffled[at : at + batch, fold != k]]
-            guessed[at : at + batch, fold == k] = _ridge(scaled[fold != k], targets, scaled[fold == k])
-    hits = guessed == shuffled
-    balanced = np.mean([(hits & (shuffled == k)).sum(axis=1) / (code == k).sum() for k in range(len(names))], axis=0)
-    low, high = stats.binomtest(int(hits[0].sum()), len(code)).proportion_ci()
-    summary = {"accuracy": hits[0].mean(), "low": low, "high": high, "balanced": balanced[0], "chance": 1 / len(names)}
-    summary |= {"p": (balanced >= balanced[0] - 1e-12).mean(), "n": len(code)}
+    rng = np.random.default_rng(seed)
+    fold = rng.permutation(len(true)) % folds
+    labellings = np.array([true, *(rng.permutation(true) for _ in range(permutations))])  # the real one is first
+    predicted = _held_out_labels(features.loc[labels.index].astype(float), labellings, fold)
+
+    hits = predicted == labellings
+    balanced = np.mean([(hits & (labellings == k)).sum(axis=1) / size for k, size in enumerate(sizes)], axis=0)
+    low, high = stats.binomtest(int(hits[0].sum()), len(true)).proportion_ci()
+    summary = {
+        "accuracy": hits[0].mean(),
+        "low": low,
+        "high": high,
+        "balanced": balanced[0],
+        "chance": 1 / len(names),
+        "p": (balanced >= balanced[0] - ROUNDING).mean(),
+        "n": len(true),
+    }
     return Classification(
-        pd.Series(names[guessed[0]], labels.index, name="predicted"), pd.Series(summary), balanced[1:]
+        pd.Series(names[predicted[0]], labels.index, name="predicted"), pd.Series(summary), balanced[1:]
     )
+
+
+def _held_out_labels(features: pd.DataFrame, labellings: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """For each row of `labellings`, each person's label as predicted from the other folds."""
+    one_hot = np.eye(labellings.max() + 1)
+    batch = max(1, PERMUTED_CELLS // (len(features) * len(one_hot)))
+    predicted = np.zeros(labellings.shape, int)
+    for k in np.unique(fold):
+        training = fold != k
+        sd = features[training].std(ddof=0)
+        scaled = ((features - features[training].mean()) / sd.where(sd > ROUNDING)).fillna(0).to_numpy()
+        for first in range(0, len(labellings), batch):
+            rows = slice(first, first + batch)
+            targets = one_hot[labellings[rows, training]]
+            predicted[rows, ~training] = _ridge(scaled[training], targets, scaled[~training])
+    return predicted
 
 
 def _ridge(x: np.ndarray, targets: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -54,12 +84,16 @@ def _ridge(x: np.ndarray, targets: np.ndarray, new: np.ndarray) -> np.ndarray:
     u, s, vt = np.linalg.svd(x, full_matrices=False)
     share = targets.mean(axis=1, keepdims=True)
     centred = (targets - share).swapaxes(0, 1).reshape(len(x), -1)
-    projected, errors = u.T @ centred, []
-    for penalty in PENALTIES:
+    projected = u.T @ centred
+
+    def leave_one_out_error(penalty: float) -> np.ndarray:
         kept = s**2 / (s**2 + penalty)
         leverage = 1 / len(x) + u**2 @ kept
         residual = centred - (u * kept) @ projected
-        errors.append(((1 - leverage) ** -2 @ (residual * residual)).reshape(len(targets), -1).sum(axis=1))
-    weights = s / (s**2 + PENALTIES[np.argmin(errors, axis=0), None])
-    excess = new @ vt.T @ (weights[:, :, None] * projected.reshape(len(s), len(targets), -1).swapaxes(0, 1))
-    return np.where(share > 0, excess / np.maximum(share, 1e-12), -np.inf).argmax(axis=2)
+        return ((1 - leverage) ** -2 @ (residual * residual)).reshape(len(targets), -1).sum(axis=1)
+
+    penalty = PENALTIES[np.argmin([leave_one_out_error(penalty) for penalty in PENALTIES], axis=0)]
+    shrinkage = s / (s**2 + penalty[:, None])
+    coefficients = shrinkage[:, :, None] * projected.reshape(len(s), len(targets), -1).swapaxes(0, 1)
+    excess = new @ vt.T @ coefficients  # each label's predicted chance, less its share
+    return np.where(share > 0, excess / np.maximum(share, ROUNDING), -np.inf).argmax(axis=2)

@@ -8,55 +8,89 @@ import statsmodels.formula.api as smf
 from scipy import optimize, stats
 from statsmodels.tools.numdiff import approx_fprime, approx_hess3
 
+NO_VARIANCE = 1e-7  # a share of the variance below this is on the boundary, at 0
+SHARE_TOLERANCE = 1e-12
+NUDGE = 1e-3  # for the deviance's curvature
+
 
 class _Gls(NamedTuple):
+    """A generalised least-squares fit."""
+
     estimate: np.ndarray
     covariance: np.ndarray  # in units of the residual variance
     squares: float
     log_determinants: float
 
 
-def mixed_model(formula: str, data: pd.DataFrame, groups: str = "subject") -> pd.DataFrame:
-    """Fit `formula` with an intercept for each value of `groups`. A row per term: `estimate`, `se`, `df`, `p`.
+class _RandomIntercepts:
+    """The restricted likelihood. A *point* is the intercepts' SD over the residual SD, then the log residual SD."""
 
-    statsmodels' MixedLM gives the same estimates, but uses z tests and stumbles when the groups' variance is 0.
-    """
-    data = data.dropna(subset=groups).reset_index(drop=True)
-    design = smf.ols(formula, data)
-    columns = np.column_stack([design.exog, design.endog])
-    by_group = pd.DataFrame(columns).groupby(data.loc[design.data.row_labels, groups].to_numpy())
-    sums, sizes, products = by_group.sum().to_numpy(), by_group.size().to_numpy(), columns.T @ columns
-    residual_df = len(columns) - design.exog.shape[1]
-    if np.linalg.matrix_rank(columns) < columns.shape[1]:
-        raise ValueError(f"{formula!r} cannot be tested on these data: a term is constant or fits them exactly.")
+    def __init__(self, columns: np.ndarray, group: np.ndarray) -> None:
+        """`columns` holds the design matrix and then the outcome, and `group` labels its rows."""
+        by_group = pd.DataFrame(columns).groupby(group)
+        self.sums = by_group.sum().to_numpy()
+        self.sizes = by_group.size().to_numpy()
+        self.products = columns.T @ columns
+        self.residual_df = len(columns) - (columns.shape[1] - 1)
 
-    def gls(ratio: float) -> _Gls:
-        """`ratio` is the intercepts' SD over the residual SD."""
-        inflation = 1 + sizes * ratio**2
-        weighted = products - (sums.T * (ratio**2 / inflation)) @ sums
+    def gls(self, ratio: float) -> _Gls:
+        inflation = 1 + self.sizes * ratio**2
+        weighted = self.products - (self.sums.T * (ratio**2 / inflation)) @ self.sums
         covariance = np.linalg.inv(weighted[:-1, :-1])
         estimate = covariance @ weighted[:-1, -1]
         determinants = np.log(inflation).sum() - np.linalg.slogdet(covariance)[1]
         return _Gls(estimate, covariance, weighted[-1, -1] - estimate @ weighted[:-1, -1], determinants)
 
-    def deviance(point: np.ndarray) -> float:
-        fit, log_sd = gls(point[0]), point[1]
-        return fit.log_determinants + 2 * residual_df * log_sd + fit.squares * np.exp(-2 * log_sd)
+    def deviance(self, point: np.ndarray) -> float:
+        ratio, log_sd = point
+        fit = self.gls(ratio)
+        return fit.log_determinants + 2 * self.residual_df * log_sd + fit.squares * np.exp(-2 * log_sd)
 
-    def variances(point: np.ndarray) -> np.ndarray:
-        return np.diag(gls(point[0]).covariance) * np.exp(2 * point[1])
+    def variances(self, point: np.ndarray) -> np.ndarray:
+        """Of the estimates."""
+        ratio, log_sd = point
+        return np.diag(self.gls(ratio).covariance) * np.exp(2 * log_sd)
 
-    def profiled(share: float) -> np.ndarray:
+    def optimum(self) -> np.ndarray:
+        share = optimize.fminbound(lambda share: self.deviance(self._profiled(share)), 0, 1, xtol=SHARE_TOLERANCE)
+        return self._profiled(share if share > NO_VARIANCE else 0)
+
+    def satterthwaite_df(self, point: np.ndarray) -> np.ndarray:
+        variances = self.variances(point)
+        if point[0] == 0:  # on the boundary the model is ordinary least squares
+            return np.full(len(variances), float(self.residual_df))
+        slope = approx_fprime(point, self.variances, centered=True).reshape(-1, 2)
+        uncertainty = np.linalg.pinv(approx_hess3(point, self.deviance, NUDGE))
+        return variances**2 / np.einsum("ta,ab,tb->t", slope, uncertainty, slope)
+
+    def _profiled(self, share: float) -> np.ndarray:
+        """The best point at which the intercepts have this share of the variance."""
         ratio = np.sqrt(share / (1 - share))
-        return np.array([ratio, np.log(gls(ratio).squares / residual_df) / 2])
+        return np.array([ratio, np.log(self.gls(ratio).squares / self.residual_df) / 2])
 
-    share = optimize.fminbound(lambda share: deviance(profiled(share)), 0, 1, xtol=1e-12)
-    variance = variances(point := profiled(share if share > 1e-7 else 0))
-    if point[0] == 0:  # on the boundary the model is ordinary least squares
-        df = np.full(len(variance), float(residual_df))
-    else:
-        slope = approx_fprime(point, variances, centered=True).reshape(-1, 2)
-        df = variance**2 / np.einsum("ta,ab,tb->t", slope, np.linalg.pinv(approx_hess3(point, deviance, 1e-3)), slope)
-    estimate, se = gls(point[0]).estimate, np.sqrt(variance)
+
+def mixed_model(formula: str, data: pd.DataFrame, groups: str = "subject") -> pd.DataFrame:
+    """Fit a linear model with a random intercept for each group.
+
+    statsmodels' MixedLM gives the same estimates, but uses z tests and stumbles when the groups' variance is 0.
+
+    Args:
+        formula: The fixed effects, such as "stay ~ won * group".
+        data: A row per observation.
+        groups: The column whose values each get an intercept.
+
+    Returns:
+        A row per term: `estimate`, `se`, `df` and `p`.
+    """
+    data = data.dropna(subset=groups).reset_index(drop=True)
+    design = smf.ols(formula, data)
+    columns = np.column_stack([design.exog, design.endog])
+    if np.linalg.matrix_rank(columns) < columns.shape[1]:
+        raise ValueError(f"{formula!r} cannot be tested on these data: a term is constant or fits them exactly.")
+    model = _RandomIntercepts(columns, data.loc[design.data.row_labels, groups].to_numpy())
+    point = model.optimum()
+    estimate = model.gls(point[0]).estimate
+    se = np.sqrt(model.variances(point))
+    df = model.satterthwaite_df(point)
     p = 2 * stats.t.sf(np.abs(estimate / se), df)
     return pd.DataFrame({"estimate": estimate, "se": se, "df": df, "p": p}, design.exog_names)

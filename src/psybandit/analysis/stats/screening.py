@@ -1,6 +1,7 @@
 """Many tests of people's measures at once, with the false discovery rate controlled over all of them.
 
 They work on ranks, since fitted parameters and symptom scores are skewed enough to mislead tests that assume normality.
+Every table has a row per person, and IDs are matched as text. Each test uses the people who have all that it needs.
 """
 
 import itertools
@@ -10,101 +11,160 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .association import partial_correlation
+from .adjustment import Residuals, explained_shares, orthonormal, rank_residuals
+from .association import correlation_test
+from .people import aligned
 
-FEWEST = 8  # residual degrees of freedom, below which nothing is tested
+FEWEST_DF_TO_CORRELATE = 8  # residual degrees of freedom
+FEWEST_DF_TO_COMPARE = 4
+FEWEST_PAIRS = 4
+MOST_LEVELS_TO_CROSS = 4
 
 
 def correlations(
     measures: pd.DataFrame, scores: pd.DataFrame, covariates: pd.DataFrame | None = None, *, mutual: bool = False
 ) -> pd.DataFrame:
-    """Spearman's `r` of every measure with every score, given the covariates and, if `mutual`, the other scores.
+    """Spearman's correlation of every measure with every score.
 
-    A row per `score` and `measure`, with `low`, `high`, `p` and `n`. They are missing where there is nothing to test.
+    Args:
+        measures: A column per measure, such as a fitted parameter.
+        scores: A column per score, such as a questionnaire's.
+        covariates: Numbers or categories to hold fixed. Their effects may be curved, and may change the spread.
+        mutual: Whether to hold the other scores fixed too.
+
+    Returns:
+        A row per `score` and `measure`: `r`, its 95% interval (`low`, `high`), `p`, and the number of people `n`.
+        All but `n` are missing where a variable is constant or the people are too few.
     """
-    rows, fixed, scores = {}, _indicators(covariates, measures.index), scores.reindex(measures.index)
-    values = scores.to_numpy(float)
-    for (at, score), (name, measure) in itertools.product(enumerate(scores), measures.items()):
-        others = np.delete(values, at, axis=1) if mutual else values[:, :0]
-        ranks = _ranks(fixed, others, values[:, at], measure.to_numpy(float))
-        control, pair = ranks[:, :-2], ranks[:, -2:]
-        rank = _rank(control)
-        testable = len(ranks) - rank > FEWEST and _rank(ranks) == rank + 2
-        rows[score, name] = (partial_correlation(control, pair) if testable else {}) | {"n": len(ranks)}
+    fixed = _as_numbers(covariates, measures.index)
+    values = aligned(scores, measures.index).to_numpy(float)
+    rows = {}
+    for position, score in enumerate(scores):
+        held = np.column_stack([fixed, np.delete(values, position, axis=1)]) if mutual else fixed
+        for name, measure in measures.items():
+            pair = np.column_stack([values[:, position], measure.to_numpy(float)])
+            rows[score, name] = _rank_correlation(*_complete(pair, held))
     table = pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["score", "measure"]))
     return table.reindex(columns=["r", "low", "high", "p", "n"])
 
 
 def group_differences(measures: pd.DataFrame, group: pd.Series, covariates: pd.DataFrame | None = None) -> pd.DataFrame:
-    """An F test on each measure's ranks, given the covariates, with the share of variance `eta_squared`, and `n`."""
-    rows: dict[str, dict[str, float]] = {}
-    fixed = _indicators(covariates, measures.index)
-    labels = _indicators(group.astype("category").to_frame(), measures.index)
-    for name, measure in measures.items():
-        ranks = _ranks(fixed, labels, measure.to_numpy(float))
-        null, full, y = ranks[:, : 1 + fixed.shape[1]], ranks[:, :-1], ranks[:, -1]
-        tested, residual = _rank(full) - _rank(null), len(y) - _rank(full)
-        rows[name] = {"n": len(y)}
-        if tested and residual >= FEWEST / 2 and _rank(ranks) > _rank(full):
-            before, after = (((y - x @ np.linalg.lstsq(x, y)[0]) ** 2).sum() for x in (null, full))
-            f = (before - after) / tested / (after / residual)
-            rows[name] |= {"F": f, "eta_squared": 1 - after / before, "p": stats.f.sf(f, tested, residual)}
-    return pd.DataFrame(list(rows.values()), pd.Index(rows, name="measure")).reindex(
-        columns=["F", "eta_squared", "p", "n"]
-    )
+    """An F test of whether each measure's ranks differ between groups.
+
+    Args:
+        measures: A column per measure.
+        group: Each person's label.
+        covariates: Numbers or categories to hold fixed, as in `correlations`.
+
+    Returns:
+        A row per measure: `F`, the share of variance `eta_squared`, `p`, and the number of people `n`.
+    """
+    fixed = _as_numbers(covariates, measures.index)
+    labels = _as_numbers(group.astype("category").to_frame(), measures.index)
+    rows = {
+        name: _rank_anova(*_complete(np.column_stack([labels, measure.to_numpy(float)]), fixed))
+        for name, measure in measures.items()
+    }
+    table = pd.DataFrame(list(rows.values()), pd.Index(rows, name="measure"))
+    return table.reindex(columns=["F", "eta_squared", "p", "n"])
 
 
 def within_person(levels: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Compare tables of the same people's measures: every pair of up to four levels, or else each with the next.
+    """Compare the same people's measures between sessions or conditions.
 
-    `difference` is the mean of second minus first, `p` is from Wilcoxon's signed-rank test, `r` is Pearson's, and
-    `icc` is the intraclass correlation of absolute agreement, ICC(2,1).
+    Args:
+        levels: A table of measures for each level. Up to four levels are compared in every pair; of more, each is
+            compared with the next.
+
+    Returns:
+        A row per `first` level, `second` level and `measure`. `difference` is the mean of second minus first, `p` is
+        from Wilcoxon's signed-rank test, `r` is Pearson's, and `icc` is the intraclass correlation of absolute
+        agreement, ICC(2,1).
     """
-    rows: dict[tuple[str, ...], dict[str, float]] = {}
-    for first, second in itertools.combinations(levels, 2) if len(levels) <= 4 else itertools.pairwise(levels):
-        for name in levels[first]:
-            a, b = pd.concat([levels[first][name], levels[second][name]], axis=1).dropna().to_numpy(float).T
-            rows[first, second, name] = {"n": len(a)}
-            if len(a) >= FEWEST / 2 and min(np.ptp(a), np.ptp(b)) > 0:
-                people, error = np.var(a + b, ddof=1) / 2, np.var(b - a, ddof=1) / 2
-                icc = (people - error) / (people + error + np.mean(b - a) ** 2 - 2 * error / len(a))
-                p = stats.wilcoxon(b, a).pvalue if (a != b).any() else 1.0
-                rows[first, second, name] |= {
-                    "difference": np.mean(b - a),
-                    "p": p,
-                    "r": np.corrcoef(a, b)[0, 1],
-                    "icc": icc,
-                }
+    pairs = itertools.combinations(levels, 2) if len(levels) <= MOST_LEVELS_TO_CROSS else itertools.pairwise(levels)
+    rows = {}
+    for first, second in pairs:
+        later = aligned(levels[second], levels[first].index)
+        for name, earlier in levels[first].items():
+            both = earlier.notna() & later[name].notna()
+            rows[first, second, name] = _paired(earlier[both].to_numpy(float), later[name][both].to_numpy(float))
     table = pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["first", "second", "measure"]))
     return table.reindex(columns=["difference", "p", "r", "icc", "n"])
 
 
 def with_fdr(tests: pd.DataFrame) -> pd.DataFrame:
-    """Add Benjamini and Hochberg's `q`. The family is every row that has a `p`."""
+    """Add Benjamini and Hochberg's `q` to a table of `tests`. The family is every row that has a `p`."""
     p = tests["p"].to_numpy(float)
     q = np.full(len(p), np.nan)
     q[~np.isnan(p)] = stats.false_discovery_control(p[~np.isnan(p)])
     return tests.assign(q=q)
 
 
-def _indicators(table: pd.DataFrame | None, people: pd.Index) -> np.ndarray:
-    """Numbers as they are, and a column for each category of the rest."""
+def _rank_correlation(pair: np.ndarray, covariates: np.ndarray) -> dict[str, float]:
+    result: dict[str, float] = {"n": len(pair)}
+    residuals = _testable(pair, covariates, FEWEST_DF_TO_CORRELATE)
+    if residuals is None:
+        return result
+    r = np.corrcoef(residuals.values.T)[0, 1]
+    share, tested_share = explained_shares(residuals)
+    tested_r = r * np.sqrt(tested_share / share) if share else r
+    return result | correlation_test(r, residuals.df - 1, tested_r)
+
+
+def _rank_anova(labels_and_measure: np.ndarray, covariates: np.ndarray) -> dict[str, float]:
+    result: dict[str, float] = {"n": len(labels_and_measure)}
+    residuals = _testable(labels_and_measure, covariates, FEWEST_DF_TO_COMPARE)
+    if residuals is None:
+        return result
+    between = orthonormal(residuals.values[:, :-1]).shape[1]
+    within = residuals.df - between
+    share, tested_share = explained_shares(residuals)
+    f = (tested_share / between) / ((1 - tested_share) / within)
+    return result | {"F": f, "eta_squared": share, "p": stats.f.sf(f, between, within)}
+
+
+def _testable(variables: np.ndarray, covariates: np.ndarray, fewest_df: int) -> Residuals | None:
+    """The residuals, if the last variable can be tested against the others with `fewest_df` to spare."""
+    if len(variables) <= fewest_df:
+        return None
+    residuals = rank_residuals(variables, covariates)
+    predictors = orthonormal(residuals.values[:, :-1]).shape[1]
+    outcome_varies = orthonormal(residuals.values).shape[1] > predictors
+    return residuals if predictors and outcome_varies and residuals.df - predictors >= fewest_df else None
+
+
+def _paired(first: np.ndarray, second: np.ndarray) -> dict[str, float]:
+    count = len(first)
+    if count < FEWEST_PAIRS or np.ptp(first) == 0 or np.ptp(second) == 0:
+        return {"n": count}
+    change = second - first
+    between_people = np.var(first + second, ddof=1) / 2  # the mean squares of a two-way analysis of variance
+    error = np.var(change, ddof=1) / 2
+    return {
+        "difference": change.mean(),
+        "p": stats.wilcoxon(second, first).pvalue if change.any() else 1.0,
+        "r": np.corrcoef(first, second)[0, 1],
+        "icc": (between_people - error) / (between_people + error + change.mean() ** 2 - 2 * error / count),
+        "n": count,
+    }
+
+
+def _as_numbers(table: pd.DataFrame | None, people: pd.Index) -> np.ndarray:
+    """Numbers as they are, and an indicator for each category of the rest. NaN where a person has no value."""
     parts = [np.empty((len(people), 0))]
-    for _, column in () if table is None else table.reindex(people).items():
+    if table is None:
+        return parts[0]
+    for _, column in aligned(table, people).items():
         if pd.api.types.is_numeric_dtype(column):
             parts.append(column.to_numpy(float, na_value=np.nan)[:, None])
         else:
-            codes, levels = pd.factorize(column)
-            parts.append(np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(max(len(levels), 1))))
+            codes, categories = pd.factorize(column)
+            indicators = codes[:, None] == np.arange(max(len(categories), 1))
+            parts.append(np.where(codes[:, None] < 0, np.nan, indicators))
     return np.hstack(parts)
 
 
-def _ranks(*columns: np.ndarray) -> np.ndarray:
-    """An intercept and each column's ranks, for the people who have them all."""
-    values = np.column_stack(columns)
-    values = values[np.isfinite(values).all(axis=1)]
-    return np.column_stack([np.ones(len(values)), stats.rankdata(values, axis=0) / max(len(values), 1)])
-
-
-def _rank(columns: np.ndarray) -> int:
-    return int(np.linalg.matrix_rank(columns, tol=1e-8)) if len(columns) else 0
+def _complete(variables: np.ndarray, covariates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the people who have every value."""
+    complete = np.isfinite(variables).all(axis=1) & np.isfinite(covariates).all(axis=1)
+    return variables[complete], covariates[complete]
