@@ -10,12 +10,17 @@ from ..engine.execution import Engine
 from ..models.base import Adam, Minibatches
 from ..runtime.progress import progress
 
-DECAY, SQUARED_DECAY, EPSILON = 0.9, 0.999, 1e-8
+DECAY = 0.9  # of the running mean of the gradient
+SQUARED_DECAY = 0.999  # and of its square
+EPSILON = 1e-8
 WARM_UP = 50  # minibatches
-CHECK_EVERY, PATIENCE = 20, 200  # steps
+CHECK_EVERY = 20  # steps between looks at the validation loss
+PATIENCE = 200  # steps without a better one, after which training stops
 
 
 class Step(NamedTuple):
+    """What one update needs."""
+
     loss: np.ndarray
     gradient: np.ndarray  # on the natural scale
     size: float
@@ -25,7 +30,8 @@ class Step(NamedTuple):
 def descend(engine: Engine, theta: np.ndarray, recipe: Adam) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield `theta` (units, D) and its loss (units,) at the start and after each step."""
     evaluate = _minibatches(engine, recipe, theta) if isinstance(recipe, Minibatches) else _full_batch(engine, recipe)
-    mean, square = np.zeros(theta.shape), np.zeros(theta.shape)
+    mean = np.zeros(theta.shape)
+    square = np.zeros(theta.shape)
     for step in progress(range(1, recipe.steps + 2), f"{engine.model.name} training", recipe.steps + 1):
         loss, gradient, size, kept = evaluate(theta, step)
         yield theta, loss
@@ -38,16 +44,24 @@ def descend(engine: Engine, theta: np.ndarray, recipe: Adam) -> Iterator[tuple[n
         theta = theta - size * mean / (np.sqrt(square) + EPSILON)
 
 
-def descend_until_worse(training: Engine, inner: Engine, theta: np.ndarray, recipe: Adam) -> tuple[np.ndarray, int]:
-    """The checkpoint that predicts the `inner` trials best, and its step. Both engines have one unit."""
-    batches, best = list(inner.batches(np.arange(1), np.float32)), (np.inf, 0, theta)
+def descend_until_worse(
+    training: Engine, validation: Engine, theta: np.ndarray, recipe: Adam
+) -> tuple[np.ndarray, int]:
+    """The checkpoint that predicts the `validation` trials best, and its step. Both engines have one unit."""
+    batches = list(validation.batches(np.arange(1), np.float32))
+    best_loss = np.inf
+    best_step = 0
+    best_theta = theta
     for step, (point, _) in enumerate(descend(training, theta, recipe)):
         if step % CHECK_EVERY == 0 or step == recipe.steps:
-            if (loss := inner.gradient(inner.space.natural(point)[None], batches)[0].item()) < best[0]:
-                best = loss, step, point
-            elif step - best[1] >= PATIENCE:
+            loss = validation.gradient(validation.space.natural(point)[None], batches)[0].item()
+            if loss < best_loss:
+                best_loss = loss
+                best_step = step
+                best_theta = point
+            elif step - best_step >= PATIENCE:
                 break
-    return best[2], best[1]
+    return best_theta, best_step
 
 
 def _full_batch(engine: Engine, recipe: Adam) -> Callable[[np.ndarray, int], Step]:
@@ -69,7 +83,9 @@ def _minibatches(engine: Engine, recipe: Minibatches, origin: np.ndarray) -> Cal
     def evaluate(theta: np.ndarray, step: int) -> Step:
         noisy = engine.space.natural(rng.normal(theta, recipe.noise))
         (loss,), (gradient,) = engine.gradient(noisy[None], [next(windows)])
-        size = recipe.step_size * (min(1, step / WARM_UP) * np.cos(np.pi / 2 * step / (recipe.steps + 1)) ** 2)
+        warming = min(1, step / WARM_UP)
+        cooling = np.cos(np.pi / 2 * step / (recipe.steps + 1)) ** 2
+        size = recipe.step_size * (warming * cooling)
         return Step(scale * loss, gradient, size, 1 - size * recipe.decay)
 
     return evaluate

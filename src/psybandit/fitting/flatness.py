@@ -19,16 +19,23 @@ def flat_parameters(engine: Engine, theta: np.ndarray) -> np.ndarray:
     It uses the information in the trials' scores, and not the Hessian: where a prior holds the fit on a curved
     ridge, the likelihood's Hessian along the ridge is not zero.
     """
-    size = engine.space.size
-    if size > MOST_PARAMETERS or engine.model.network:
+    if engine.space.size > MOST_PARAMETERS or engine.model.network:
         return np.zeros(theta.shape, bool)
-    points = engine.space.natural(theta + NUDGE * np.eye(size + 1, size)[:, None])
-    information = np.zeros((engine.units, size, size))
-    for job, chosen in engine.chosen(points):
-        scores = np.nan_to_num((chosen[:-1] - chosen[-1]) / NUDGE, nan=0, posinf=0, neginf=0)
-        for a, b in itertools.combinations_with_replacement(range(size), 2):
-            np.add.at(information[:, b, a], job, np.einsum("tl,tl->l", scores[a], scores[b]))
+    information = _information(engine, theta)
     own = information.diagonal(axis1=1, axis2=2)
     scale = np.where(own > NO_EFFECT, 1 / np.sqrt(np.maximum(own, NO_EFFECT)), 0)
     curvature, axes = np.linalg.eigh(information * scale[:, None] * scale[:, :, None], UPLO="L")
-    return (axes**2 * (curvature < NO_CURVATURE)[:, None]).sum(axis=2) > INVOLVED
+    flat_axes = curvature < NO_CURVATURE
+    return (axes**2 * flat_axes[:, None]).sum(axis=2) > INVOLVED
+
+
+def _information(engine: Engine, theta: np.ndarray) -> np.ndarray:
+    """The lower triangle (units, D, D) of the summed outer products of each trial's gradient."""
+    size = engine.space.size
+    nudges = NUDGE * np.eye(size + 1, size)  # one for each parameter, and a last row of none
+    information = np.zeros((engine.units, size, size))
+    for unit, chosen in engine.chosen(engine.space.natural(theta + nudges[:, None])):
+        scores = np.nan_to_num((chosen[:-1] - chosen[-1]) / NUDGE, nan=0, posinf=0, neginf=0)
+        for column, row in itertools.combinations_with_replacement(range(size), 2):
+            np.add.at(information[:, row, column], unit, np.einsum("tl,tl->l", scores[column], scores[row]))
+    return information

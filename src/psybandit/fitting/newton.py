@@ -1,5 +1,6 @@
 """Trust-region Newton steps for many small problems at once.
 
+A *unit* is one problem, such as one person's likelihood, and a *run* is the descent from one of its starting points.
 A Hessian costs a gradient per parameter, so it is computed now and then, and kept up by BFGS updates in between.
 """
 
@@ -11,17 +12,36 @@ import numpy as np
 from ..runtime.progress import progress
 
 MAX_ITERATIONS = 500
-MAX_RADIUS = 4.0
 REFRESH = 3  # steps between Hessians, per parameter
 FLAT = 1e-7  # curvature below this counts as none
+OVERFLOW = 1e100  # a gradient above this counts as infinite
+
+# The trust region: the radius within which a quadratic is trusted to describe the loss.
+MIN_RADIUS = 1e-7
+MAX_RADIUS = 4.0
+POOR_AGREEMENT = 0.2  # a step that gains less than this share of its promise shrinks the radius
+GOOD_AGREEMENT = 0.7  # and one that gains more lets it grow
+SHRINKAGE = 3
+GROWTH = 2
+DAMPING_ITERATIONS = 8
+POWELL_DAMPING = 0.8  # the largest share of the curvature along a step that one BFGS update may remove
+
+# When a run may end without reaching the tolerance.
+JOINED_LOSS = 0.05  # this close to its unit's best run, in nats
+JOINED_DISTANCE = 0.1  # and in every parameter, it would only find the same optimum
+LOSER_TOLERANCE = 1e-2  # nats: a run far behind the best need not be polished further
+LOSER_MARGIN = 1000  # "far" is this many times what it could still gain
+STUCK_TOLERANCE = 1e-4  # nats: a run that cannot move counts as converged if it could gain less
 
 
 class Objective(Protocol):
     """A loss for each of many units. Row j of `theta` belongs to `units[j]`."""
 
-    def gradient(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+    def gradient(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The losses and their gradients."""
 
-    def hessian(self, theta: np.ndarray, units: np.ndarray, gradient: np.ndarray) -> np.ndarray: ...
+    def hessian(self, theta: np.ndarray, units: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        """The Hessians, given the `gradient` at `theta`."""
 
 
 class Optima(NamedTuple):
@@ -33,56 +53,132 @@ class Optima(NamedTuple):
     converged: np.ndarray
 
 
+class _Proposal(NamedTuple):
+    """The next move of some runs."""
+
+    step: np.ndarray
+    promised: np.ndarray  # what the step should gain
+    remaining: np.ndarray  # what a step of unlimited length should gain
+
+
 def minimise(objective: Objective, origins: np.ndarray, tolerance: float, only: np.ndarray | None = None) -> Optima:
-    """Descend from `origins` (units, starts, D) until a full Newton step would gain less than `tolerance` nats.
+    """Descend from every starting point of every unit.
 
-    A start is dropped early once it joins its unit's best start, or settles well above it. `only` names the
-    objective's units, if `origins` is for just some of them.
+    A run is dropped early once it joins its unit's best run, or settles well above it.
+
+    Args:
+        objective: The units' losses.
+        origins: The starting points, (units, starts, D).
+        tolerance: A run has converged when a full Newton step would gain less than this many nats.
+        only: The objective's number for each unit of `origins`, if those are just some of its units.
     """
-    units, starts, size = origins.shape
-    theta, unit = origins.reshape(-1, size).copy(), np.repeat(np.arange(units), starts)
-    owner = unit if only is None else only[unit]
-    loss, gradient = objective.gradient(theta, owner)
-    loss = np.where(_finite(loss, gradient), loss, np.inf)
-    active, converged = np.flatnonzero(np.isfinite(loss)), np.zeros(len(theta), bool)
-    hessian, metric = np.zeros((2, len(theta), size, size))  # the metric is a positive-definite stand-in
-    radius, age = np.ones(len(theta)), np.full(len(theta), REFRESH * size)
-
-    def refresh(jobs: np.ndarray) -> None:
-        if len(jobs):
-            hessian[jobs] = np.nan_to_num(objective.hessian(theta[jobs], owner[jobs], gradient[jobs]))
-            metric[jobs], age[jobs] = _positive(hessian[jobs]), 0
-
+    runs = _Runs(objective, origins, np.arange(len(origins)) if only is None else only)
+    active = np.flatnonzero(np.isfinite(runs.loss))
     for iteration in progress(itertools.count(), "Newton steps"):
-        refresh(active[age[active] >= REFRESH * size])
-        step, gain, remaining = _step(gradient[active], metric[active], radius[active])
-        best = (unit * starts + loss.reshape(units, starts).argmin(axis=1)[unit])[active]
-        behind = loss[active] - loss[best]
-        joined = (active != best) & (behind < 0.05) & (np.abs(theta[active] - theta[best]).max(axis=1) < 0.1)
-        stuck = (radius[active] < 1e-7) | (iteration == MAX_ITERATIONS)
-        enough = np.maximum(tolerance, np.minimum(1e-2, behind / 1000))
-        check = ~joined & (age[active] > 0) & (stuck | (remaining < enough))  # only a true Hessian ends a search
-        refresh(jobs := active[check])
-        step[check], gain[check], remaining[check] = _step(gradient[jobs], metric[jobs], radius[jobs])
-        converged[active] = (age[active] == 0) & (remaining < np.where(stuck, max(tolerance, 1e-4), tolerance))
-        going = ~(joined | stuck | (remaining < enough))
-        active, step, gain = active[going], step[going], gain[going]
+        runs.refresh(active[runs.age[active] >= runs.oldest])
+        proposal = runs.propose(active)
+
+        behind, joined = runs.compare_with_best(active)
+        stuck = (runs.radius[active] < MIN_RADIUS) | (iteration == MAX_ITERATIONS)
+        own_tolerance = np.maximum(tolerance, np.minimum(LOSER_TOLERANCE, behind / LOSER_MARGIN))
+
+        # The BFGS estimate can be wrong, so a run that seems to have ended is judged again on its true Hessian.
+        seems_ended = stuck | (proposal.remaining < own_tolerance)
+        unconfirmed = seems_ended & ~joined & (runs.age[active] > 0)
+        runs.refresh(active[unconfirmed])
+        for estimated, exact in zip(proposal, runs.propose(active[unconfirmed]), strict=True):
+            estimated[unconfirmed] = exact
+
+        needed = np.where(stuck, max(tolerance, STUCK_TOLERANCE), tolerance)
+        runs.converged[active] = (runs.age[active] == 0) & (proposal.remaining < needed)
+        going = ~(joined | stuck | (proposal.remaining < own_tolerance))
+        active = active[going]
         if not len(active):
             break
+        runs.try_step(active, proposal.step[going], proposal.promised[going])
+    return runs.optima()
 
-        new_loss, new_gradient = objective.gradient(theta[active] + step, owner[active])
-        agreement = np.where(_finite(new_loss, new_gradient), (loss[active] - new_loss) / gain, -1)
-        length = np.linalg.norm(step, axis=1)
-        grown = np.where(agreement > 0.7, np.clip(2 * length, radius[active], MAX_RADIUS), radius[active])
-        radius[active] = np.where(agreement < 0.2, length / 3, grown)
+
+class _Runs:
+    """The state of every run, in arrays with a row each. The methods take the numbers of the runs to work on."""
+
+    def __init__(self, objective: Objective, origins: np.ndarray, units: np.ndarray) -> None:
+        _, self.starts, size = origins.shape
+        self.objective = objective
+        self.unit = np.repeat(units, self.starts)
+        self.theta = origins.reshape(-1, size).copy()
+        loss, self.gradient = objective.gradient(self.theta, self.unit)
+        self.loss = np.where(_finite(loss, self.gradient), loss, np.inf)
+
+        count = len(self.theta)
+        self.hessian = np.zeros((count, size, size))
+        self.metric = np.zeros((count, size, size))  # a positive-definite stand-in for it, which BFGS keeps up
+        self.oldest = REFRESH * size
+        self.age = np.full(count, self.oldest)  # steps tried since the run left the point of its Hessian
+        self.radius = np.ones(count)
+        self.converged = np.zeros(count, bool)
+
+    def refresh(self, runs: np.ndarray) -> None:
+        """Compute the true Hessian."""
+        if len(runs):
+            hessian = self.objective.hessian(self.theta[runs], self.unit[runs], self.gradient[runs])
+            self.hessian[runs] = np.nan_to_num(hessian)
+            self.metric[runs] = _positive(self.hessian[runs])
+            self.age[runs] = 0
+
+    def propose(self, runs: np.ndarray) -> _Proposal:
+        return _propose(self.gradient[runs], self.metric[runs], self.radius[runs])
+
+    def compare_with_best(self, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How many nats each run is behind its unit's best, and whether it has joined that one."""
+        row = runs // self.starts
+        best = row * self.starts + self.loss.reshape(-1, self.starts).argmin(axis=1)[row]
+        behind = self.loss[runs] - self.loss[best]
+        distance = np.abs(self.theta[runs] - self.theta[best]).max(axis=1)
+        return behind, (runs != best) & (behind < JOINED_LOSS) & (distance < JOINED_DISTANCE)
+
+    def try_step(self, runs: np.ndarray, step: np.ndarray, promised: np.ndarray) -> None:
+        """Take the steps that lower the loss, and resize each trust region by how well its promise was kept."""
+        loss, gradient = self.objective.gradient(self.theta[runs] + step, self.unit[runs])
+        agreement = np.where(_finite(loss, gradient), (self.loss[runs] - loss) / promised, -1)
+        self.radius[runs] = _resized(self.radius[runs], np.linalg.norm(step, axis=1), agreement)
+
         better = agreement > 0
-        age[active] += better | (age[active] > 0)
-        moved = active[better]
-        metric[moved] = _bfgs(metric[moved], step[better], new_gradient[better] - gradient[moved])
-        theta[moved] += step[better]
-        loss[moved], gradient[moved] = new_loss[better], new_gradient[better]
+        self.age[runs] += better | (self.age[runs] > 0)
+        moved = runs[better]
+        self.metric[moved] = _bfgs(self.metric[moved], step[better], gradient[better] - self.gradient[moved])
+        self.theta[moved] += step[better]
+        self.loss[moved] = loss[better]
+        self.gradient[moved] = gradient[better]
 
-    return Optima(*(x.reshape(units, starts, *x.shape[1:]) for x in (theta, loss, hessian, converged)))
+    def optima(self) -> Optima:
+        arrays = self.theta, self.loss, self.hessian, self.converged
+        return Optima(*(array.reshape(-1, self.starts, *array.shape[1:]) for array in arrays))
+
+
+def _propose(gradient: np.ndarray, metric: np.ndarray, radius: np.ndarray) -> _Proposal:
+    """The best step within `radius`: Newton's, with just enough damping added to the curvature to keep it there."""
+    curvature, axes = np.linalg.eigh(metric)
+    curvature = np.maximum(curvature, FLAT)
+    slope = np.einsum("jda,jd->ja", axes, gradient)  # along each axis
+    damping = np.zeros((len(radius), 1))
+    for _ in range(DAMPING_ITERATIONS):  # Newton's method on 1 / length, which is nearly linear in the damping
+        move = slope / (curvature + damping)
+        squared_length = (move**2).sum(axis=1)
+        rate = (move**2 / (curvature + damping)).sum(axis=1) + np.finfo(float).tiny
+        damping += np.maximum(squared_length / rate * (np.sqrt(squared_length) / radius - 1), 0)[:, None]
+    move = slope / (curvature + damping)
+    return _Proposal(
+        step=-np.einsum("jda,ja->jd", axes, move),
+        promised=(slope * move - curvature * move**2 / 2).sum(axis=1),
+        remaining=(slope**2 / curvature).sum(axis=1) / 2,
+    )
+
+
+def _resized(radius: np.ndarray, length: np.ndarray, agreement: np.ndarray) -> np.ndarray:
+    """The radius after a step of `length`, whose gain was `agreement` times its promise."""
+    grown = np.where(agreement > GOOD_AGREEMENT, np.clip(GROWTH * length, radius, MAX_RADIUS), radius)
+    return np.where(agreement < POOR_AGREEMENT, length / SHRINKAGE, grown)
 
 
 def _positive(hessian: np.ndarray) -> np.ndarray:
@@ -94,27 +190,16 @@ def _positive(hessian: np.ndarray) -> np.ndarray:
 def _bfgs(metric: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
     """Update for the `change` in the gradient over a step, with Powell's damping to stay positive definite."""
     expected = np.einsum("jab,jb->ja", metric, step)
-    predicted, seen = (np.einsum("ja,ja->j", step, x)[:, None] for x in (expected, change))
-    blended = expected + (change - expected) * 0.8 * predicted / np.maximum(predicted - seen, 0.8 * predicted)
-    added, removed = (x[:, :, None] * x[:, None] / (step * x).sum(axis=1)[:, None, None] for x in (blended, expected))
-    return metric + added - removed
+    expected_curvature = np.einsum("ja,ja->j", step, expected)[:, None]
+    lost_curvature = expected_curvature - np.einsum("ja,ja->j", step, change)[:, None]
+    allowed = POWELL_DAMPING * expected_curvature
+    damped = expected + (change - expected) * POWELL_DAMPING * expected_curvature / np.maximum(lost_curvature, allowed)
 
+    def rank_one(vector: np.ndarray) -> np.ndarray:
+        return vector[:, :, None] * vector[:, None] / (step * vector).sum(axis=1)[:, None, None]
 
-def _step(gradient: np.ndarray, metric: np.ndarray, radius: np.ndarray) -> tuple[np.ndarray, ...]:
-    """A step within `radius`, the gain that it promises, and the gain that an unlimited one would."""
-    curvature, axes = np.linalg.eigh(metric)
-    curvature = np.maximum(curvature, FLAT)
-    slope = np.einsum("jda,jd->ja", axes, gradient)
-    damping = np.zeros((len(radius), 1))
-    for _ in range(8):  # Newton's method on 1 / length, which is nearly linear in the damping
-        along = slope / (curvature + damping)
-        squared = (along**2).sum(axis=1)
-        rate = (along**2 / (curvature + damping)).sum(axis=1) + 1e-300
-        damping += np.maximum(squared / rate * (np.sqrt(squared) / radius - 1), 0)[:, None]
-    along = slope / (curvature + damping)
-    gain = (slope * along - curvature * along**2 / 2).sum(axis=1)
-    return -np.einsum("jda,ja->jd", axes, along), gain, (slope**2 / curvature).sum(axis=1) / 2
+    return metric + rank_one(damped) - rank_one(expected)
 
 
 def _finite(loss: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    return np.isfinite(loss) & (np.abs(gradient) < 1e100).all(axis=1)
+    return np.isfinite(loss) & (np.abs(gradient) < OVERFLOW).all(axis=1)
