@@ -4,17 +4,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
 
-from ..data.trials import MISSED
 from ..engine.execution import Batch, Engine
 from ..engine.packing import WIDTH
-from ..models.lin import LIN
 from ..models.parameters import Space
 from .newton import Objective
 
-NUDGE = 1e-6
-KEPT_LANES = 16 * WIDTH
+NUDGE = 1e-6  # the step in each parameter, for the Hessian
+KEPT_LANES = 16 * WIDTH  # the most that stay laid out between calls
 
 
 class Prior(NamedTuple):
@@ -25,6 +22,7 @@ class Prior(NamedTuple):
 
     @classmethod
     def of(cls, space: Space) -> "Prior":
+        """The fixed prior that a model's parameters declare."""
         return cls(space.prior_mean, np.diag(space.prior_sd**-2.0))
 
 
@@ -33,7 +31,8 @@ class Likelihood:
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._last: tuple[np.ndarray, list[Batch]] = np.empty(0, int), []
+        self._kept_units = np.empty(0, int)
+        self._kept_batches: list[Batch] = []
 
     def gradient(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         loss, gradient = self._at(theta[None], units)
@@ -50,6 +49,7 @@ class Likelihood:
         return (hessian + hessian.swapaxes(1, 2)) / 2
 
     def _at(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The losses and gradients at `theta` (points, jobs, D)."""
         space = self.engine.space
         with np.errstate(over="ignore", invalid="ignore"):  # the optimiser rejects a step that overflows
             loss, gradient = self.engine.gradient(space.natural(theta), self._batches(units))
@@ -59,50 +59,18 @@ class Likelihood:
         """Successive steps mostly have the same jobs, so a small set of them is laid out only once."""
         if self.engine.lanes.count[units].sum() > KEPT_LANES:
             return self.engine.batches(units)
-        if not np.array_equal(units, self._last[0]):
-            self._last = units.copy(), list(self.engine.batches(units))
-        return self._last[1]
-
-
-class Regression:
-    """LIN's likelihood as the multinomial GLM that it is, with an exact Hessian."""
-
-    def __init__(self, model: LIN, engine: Engine) -> None:
-        data = engine.data
-        answered = np.flatnonzero(data.choice != MISSED)
-        order = answered[np.argsort(engine.unit[answered], kind="stable")]
-        rows, episode = (
-            np.split(order, np.searchsorted(engine.unit[order], range(1, engine.units))),
-            np.cumsum(data.start),
-        )
-        self.chosen = [np.eye(data.arms)[:, data.choice[at]] for at in rows]
-        self.design = [model.design(y, data.reward[at], episode[at]) for y, at in zip(self.chosen, rows, strict=True)]
-
-    def gradient(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        loss, gradient = np.zeros(len(theta)), np.zeros(theta.shape)
-        for j, u in enumerate(units):
-            log_policy = self._log_policy(theta[j], u)
-            loss[j] = -(self.chosen[u] * log_policy).sum()
-            gradient[j] = ((np.exp(log_policy[1:]) - self.chosen[u][1:]) @ self.design[u].T).ravel()
-        return loss, gradient
-
-    def hessian(self, theta: np.ndarray, units: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        hessian = np.zeros((*theta.shape, theta.shape[1]))
-        for j, u in enumerate(units):
-            x, policy = self.design[u], list(enumerate(np.exp(self._log_policy(theta[j], u))[1:]))
-            hessian[j] = np.block([[(x * (p * ((a == b) - q))) @ x.T for b, q in policy] for a, p in policy])
-        return hessian
-
-    def _log_policy(self, theta: np.ndarray, unit: int) -> np.ndarray:
-        x = self.design[unit]
-        return log_softmax(np.pad(theta.reshape(-1, len(x)) @ x, [(1, 0), (0, 0)]), axis=0)
+        if not np.array_equal(units, self._kept_units):
+            self._kept_units = units.copy()
+            self._kept_batches = list(self.engine.batches(units))
+        return self._kept_batches
 
 
 class Posterior:
     """The negative log joint: a likelihood and a prior, with its normalising constant."""
 
     def __init__(self, likelihood: Objective, prior: Prior) -> None:
-        self.likelihood, self.prior = likelihood, prior
+        self.likelihood = likelihood
+        self.prior = prior
 
     def gradient(self, theta: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         loss, gradient = self.likelihood.gradient(theta, units)

@@ -7,19 +7,34 @@ import numpy as np
 
 from ..data.trials import Sequences
 from ..engine.execution import Engine
-from ..models.base import Minibatches, Model
-from ..models.lin import LIN
+from ..models.base import Adam, Minibatches, Model
 from ..runtime.parallel import worker_count
 from ..runtime.store import Record
 from .adam import descend
 from .newton import Objective, minimise
-from .objectives import Likelihood, Posterior, Prior, Regression
+from .objectives import Likelihood, Posterior, Prior
+from .regression import HasDesign, Regression
 
 TOLERANCE = 1e-8  # nats
-SCOUTING_TOLERANCE = 1e-2  # loose, so that no start is stuck on a bound
-SCOUTED_OPTIMA = 2
+ROUNDING = 1e-6  # nats
+STARTS_PER_PARAMETER = 7
 MOST_STARTS = 29
+
+# Locating optima from which later fits will start.
+ROUGH_TOLERANCE = 1e-2  # nats: loose, so that no start is stuck on a bound
+DISTINCT = 0.5  # nats between two optima that count as different
+KEPT_OPTIMA = 2
+
+# Adam has converged if the loss changed by less than this share of itself over its last steps.
+SETTLED_CHANGE = 1e-4
+SETTLED_STEPS = 20
+
+# When more processes pay.
 WORTH_A_PROCESS = 3e8  # trials x gradients of a small model: about 15 s, against 5 s to start a worker
+MINIBATCHES_WORTH_A_PROCESS = 500
+GRADIENTS_PER_PARAMETER = 25  # in one run of Newton's method
+ADAM_STEP_COST = 2  # in gradients of a small model
+NETWORK_STEP_COST = 8
 
 
 class Found(NamedTuple):
@@ -33,21 +48,13 @@ class Found(NamedTuple):
 
 
 def search(engine: Engine, origins: np.ndarray, prior: Prior | None, only: np.ndarray | None = None) -> Found:
-    """Fit every unit, or `only` some, from `origins` (units, starts, D)."""
-    recipe = engine.model.adam
-    if recipe and prior is None:
-        losses = np.zeros((engine.units, recipe.steps + 1), np.float32)
-        for step, (theta, loss) in enumerate(descend(engine, origins[:, 0], recipe)):  # noqa: B007
-            losses[:, step] = loss
-        settled = np.ptp(losses[:, -20:], axis=1) < 1e-4 * loss
-        if isinstance(recipe, Minibatches):  # its step size has fallen to nothing
-            settled = np.isfinite(loss)
-        kept = theta.astype(np.float32 if engine.model.network else np.float64)
-        return Found(kept, loss, settled, np.empty((engine.units, 0, 0)), losses)
+    """Fit every unit, or `only` some, from `origins` (units, starts, D). With no `prior`, by maximum likelihood."""
+    if engine.model.adam and prior is None:
+        return _train(engine, origins[:, 0], engine.model.adam)
     likelihood = _likelihood(engine)
     optima = minimise(Posterior(likelihood, prior) if prior else likelihood, origins, TOLERANCE, only)
     # Starts that end in one optimum differ by rounding, so prefer one that ran to convergence.
-    best = np.arange(len(origins)), (optima.loss - 1e-6 * optima.converged).argmin(axis=1)
+    best = np.arange(len(origins)), (optima.loss - ROUNDING * optima.converged).argmin(axis=1)
     return Found(optima.theta[best], optima.loss[best], optima.converged[best], optima.hessian[best], optima.loss)
 
 
@@ -60,16 +67,17 @@ def laplace_evidence(loss: np.ndarray, hessian: np.ndarray) -> np.ndarray:
 def best_optima(model: Model, data: Sequences, starts: int, seed: int) -> Record:
     """The best few distinct optima of the pooled likelihood, roughly located."""
     engine = Engine(model, data, np.zeros(len(data.subjects), int))
-    optima = minimise(_likelihood(engine), newton_starts(model, data.arms, starts, seed)[None], SCOUTING_TOLERANCE)
+    optima = minimise(_likelihood(engine), newton_starts(model, data.arms, starts, seed)[None], ROUGH_TOLERANCE)
     order = np.argsort(optima.loss[0])
-    distinct = order[np.r_[True, np.diff(np.nan_to_num(optima.loss[0, order])) > 0.5]]
-    return {"theta": optima.theta[:, np.resize(distinct, min(starts, SCOUTED_OPTIMA))]}
+    gaps = np.diff(np.nan_to_num(optima.loss[0, order]))
+    distinct = order[np.r_[True, gaps > DISTINCT]]
+    return {"theta": optima.theta[:, np.resize(distinct, min(starts, KEPT_OPTIMA))]}
 
 
 def start_count(model: Model, arms: int, starts: int | None, by_adam: bool) -> int:
     """By default one start where the problem is convex or has a recipe, else 7 a parameter and 1, up to a limit."""
     if starts is None:
-        return 1 if by_adam or type(model) is LIN else min(1 + 7 * model.space(arms).size, MOST_STARTS)
+        return 1 if by_adam or model.convex else min(1 + STARTS_PER_PARAMETER * model.space(arms).size, MOST_STARTS)
     if starts < 1 or (by_adam and starts > 1):
         raise ValueError(f"starts must be at least 1, and just 1 for a model that Adam trains, not {starts}.")
     return starts
@@ -87,16 +95,43 @@ def adam_start(model: Model, arms: int, seed: int, unit: str) -> np.ndarray:
 
 
 def useful_workers(model: Model, data: Sequences, starts: int, passes: float, workers: int | None) -> int:
-    """Unless told otherwise, keep work in this process if it would end about when workers had started."""
-    size = model.space(data.arms).size
+    """Unless told otherwise, keep work in this process if it would end about when workers had started.
+
+    Args:
+        model, data, starts: What is fitted.
+        passes: How many times over the data are fitted.
+        workers: What the caller asked for.
+    """
+    if workers is not None:
+        return worker_count(workers)
     if isinstance(model.adam, Minibatches):
-        return 1 if workers is None and passes * model.adam.steps < 500 else worker_count(workers)
-    if model.adam:
-        gradients = passes * model.adam.steps * (8 if model.network else 2)
+        worth_it = passes * model.adam.steps >= MINIBATCHES_WORTH_A_PROCESS
     else:
-        gradients = (passes + starts) * (size if type(model) is LIN else 25 * size)
-    return 1 if workers is None and gradients * len(data.choice) < WORTH_A_PROCESS else worker_count(workers)
+        worth_it = _cost(model, data.arms, starts, passes) * len(data.choice) >= WORTH_A_PROCESS
+    return worker_count(None) if worth_it else 1
+
+
+def _cost(model: Model, arms: int, starts: int, passes: float) -> float:
+    """Roughly, in gradients of a small model."""
+    if model.adam:
+        return passes * model.adam.steps * (NETWORK_STEP_COST if model.network else ADAM_STEP_COST)
+    return (passes + starts) * model.space(arms).size * (1 if model.convex else GRADIENTS_PER_PARAMETER)
+
+
+def _train(engine: Engine, origins: np.ndarray, recipe: Adam) -> Found:
+    """Run a model's own recipe from `origins` (units, D)."""
+    losses = np.zeros((engine.units, recipe.steps + 1), np.float32)
+    for step, (theta, loss) in enumerate(descend(engine, origins, recipe)):  # noqa: B007
+        losses[:, step] = loss
+    if isinstance(recipe, Minibatches):  # its step size has fallen to nothing
+        settled = np.isfinite(loss)
+    else:
+        settled = np.ptp(losses[:, -SETTLED_STEPS:], axis=1) < SETTLED_CHANGE * loss
+    theta = theta.astype(np.float32 if engine.model.network else np.float64)
+    return Found(theta, loss, settled, np.empty((engine.units, 0, 0)), losses)
 
 
 def _likelihood(engine: Engine) -> Objective:
-    return Regression(engine.model, engine) if type(engine.model) is LIN else Likelihood(engine)
+    if engine.model.convex and isinstance(engine.model, HasDesign):
+        return Regression(engine.model, engine)
+    return Likelihood(engine)
