@@ -120,7 +120,7 @@ def test_hbi_matches_the_reference_toolbox():
         for n, p in enumerate(oracle("cbm/all_data.mat", "data"))
     )
     models = [RW1(reward_range=(-1, 1)), RW2(reward_range=(-1, 1))]
-    ours, theirs = pb.fit_hierarchical(models, trials), oracle("cbm/hbi_RL_dualRL.mat")
+    ours, theirs = pb.fit_hierarchical(models, trials, guessing=False), oracle("cbm/hbi_RL_dualRL.mat")
     output = theirs["output"]
     np.testing.assert_allclose(ours.runs["iterations"], [19, 6], atol=1)
     np.testing.assert_allclose(ours.runs["bound"], [theirs["exceedance"]["L"], theirs["exceedance"]["L0"]], atol=0.05)

@@ -2,24 +2,29 @@
 
 m ~ Dirichlet(1),  z_n ~ Categorical(m),  tau_k ~ Gamma(SHAPE, RATE),  mu_k ~ N(a0, 1 / (WEIGHT tau_k)),
 theta_n | z_n = k ~ N(mu_k, 1 / tau_k)
+
+Here m is the models' frequencies, z_n is person n's model, and mu_k and tau_k are model k's group mean and precision.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, gammaln, softmax, xlogy
+from scipy.special import digamma, gammaln, softmax
 
 from ..engine.execution import Engine
 from ..runtime.progress import progress
 from ..runtime.store import Record
 from .objectives import Likelihood, Posterior, Prior
 from .search import Found, laplace_evidence, newton_starts, search
-from .selection import dirichlet_divergence, expected_log
+from .selection import assignment_bound, dirichlet_divergence, expected_log
 
-WEIGHT, SHAPE, RATE = 1.0, 0.5, 0.01
+WEIGHT = 1.0
+SHAPE = 0.5
+RATE = 0.01
 TOLERANCE = 0.01  # on the root-mean-square change of the standardised group means
 RESTARTS = 10  # for a person whose one start fails
+TINY = 1e-300
 
 
 class Modes(NamedTuple):
@@ -42,31 +47,37 @@ class Group(NamedTuple):
 
 
 def infer(engines: Sequence[Engine], modes: Sequence[Modes], null: bool, iterations: int, seed: int) -> Record:
-    """Iterate from the non-hierarchical `modes`. Under the `null`, every model is equally likely for everyone."""
+    """Update the groups, the people's parameters and the people's models in turn, until the groups settle.
+
+    Args:
+        engines: One for each model, with a unit for each person.
+        modes: Each model's fits under its fixed prior, to start from.
+        null: Whether to hold every model equally likely for everyone.
+        iterations: The most to run.
+        seed: Seeds the restarts of people whose mode is not found at first.
+    """
+    prior_means = [engine.space.prior_mean for engine in engines]
     responsibility = np.ones((len(engines), engines[0].units))
-    previous, change, done = None, np.inf, 0
+    history: list[np.ndarray] = []
+    change = np.inf
     for _ in progress(range(iterations), "HBI"):
-        members, done = responsibility.sum(axis=1), done + 1
-        groups = [_group(e.space.prior_mean, m, r) for e, m, r in zip(engines, modes, responsibility, strict=True)]
+        members = responsibility.sum(axis=1)
+        groups = list(map(_group, prior_means, modes, responsibility))
         modes = [_laplace(engine, group, seed) for engine, group in zip(engines, groups, strict=True)]
+        evidence = np.array(list(map(person_evidence, groups, modes)))
+        responsibility, log_joint = _assign(evidence, members, null, engines[0].data.subjects)
 
-        log_share = np.full(len(engines), -np.log(len(engines))) if null else expected_log(1 + members)
-        spread = [len(g.mean) / 2 * (digamma(g.shape) - np.log(g.shape) - 1 / g.weight) for g in groups]
-        log_rho = np.array([laplace_evidence(m.loss, m.hessian) for m in modes]) + (log_share + spread)[:, None]
-        responsibility = np.full(log_rho.shape, 1 / len(engines)) if null else softmax(log_rho, axis=0)
-
-        standardised = np.concatenate([group.standardised for group in groups])
-        change = np.inf if previous is None else np.sqrt(np.mean((standardised - previous) ** 2))
+        history.append(np.concatenate([group.standardised for group in groups]))
+        if len(history) > 1:
+            change = np.sqrt(np.mean((history[-1] - history[-2]) ** 2))
         if change < TOLERANCE:
             break
-        previous = standardised
 
-    bound = (responsibility * log_rho - xlogy(responsibility, responsibility)).sum()
-    bound -= sum(_divergence(group, engine.space.prior_mean) for group, engine in zip(groups, engines, strict=True))
+    bound = assignment_bound(responsibility, log_joint) - sum(map(divergence, groups, prior_means))
     result = {
-        "bound": bound - (0 if null else dirichlet_divergence(1 + members)),
+        "bound": bound if null else bound - dirichlet_divergence(1 + members),
         "change": change,
-        "iterations": done,
+        "iterations": len(history),
         "members": members,
         "responsibility": responsibility,
     }
@@ -75,46 +86,73 @@ def infer(engines: Sequence[Engine], modes: Sequence[Modes], null: bool, iterati
     return {name: np.asarray(value)[None] for name, value in result.items()}
 
 
+def person_evidence(group: Group, modes: Modes) -> np.ndarray:
+    """Each person's log evidence under an uncertain group prior. It is -inf where the model gives no probability."""
+    uncertainty = len(group.mean) / 2 * (digamma(group.shape) - np.log(group.shape) - 1 / group.weight)
+    evidence = laplace_evidence(modes.loss, modes.hessian) + uncertainty
+    return np.where(np.isfinite(evidence), evidence, -np.inf)
+
+
+def divergence(group: Group, prior_mean: np.ndarray) -> float:
+    """The Kullback-Leibler divergence of the group's posterior from its prior: the price of having learnt it."""
+    mean, weight, shape, rate, _ = group
+    gaussian = np.log(weight / WEIGHT) + WEIGHT / weight - 1 + WEIGHT * shape / rate * (mean - prior_mean) ** 2
+    gamma = (shape - SHAPE) * digamma(shape) - gammaln(shape) + gammaln(SHAPE) + SHAPE * np.log(rate / RATE)
+    return float((gaussian / 2 + gamma + shape * (RATE - rate) / rate).sum())
+
+
 def or_prior(engine: Engine, found: Found | Modes, prior: Prior) -> Modes:
     """Where there is no proper mode, the prior stands in, and the person is marked as not converged."""
-    theta, loss, hessian = found.theta.copy(), found.loss.copy(), found.hessian.copy()
-    failed = np.flatnonzero(~_proper(found))
+    modes = Modes(found.theta.copy(), found.loss.copy(), found.hessian.copy(), _proper(found))
+    failed = np.flatnonzero(~modes.converged)
     if len(failed):
-        theta[failed], hessian[failed] = prior.mean, prior.precision
-        loss[failed] = Posterior(Likelihood(engine), prior).gradient(theta[failed], failed)[0]
-    return Modes(theta, loss, hessian, _proper(found))
+        modes.theta[failed] = prior.mean
+        modes.hessian[failed] = prior.precision
+        modes.loss[failed] = Posterior(Likelihood(engine), prior).gradient(modes.theta[failed], failed)[0]
+    return modes
 
 
 def _proper(found: Found | Modes) -> np.ndarray:
     return found.converged & np.isfinite(laplace_evidence(found.loss, np.nan_to_num(found.hessian)))
 
 
+def _assign(evidence: np.ndarray, members: np.ndarray, null: bool, people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The probability that each person uses each model, and the log joint of that and their choices."""
+    possible = np.isfinite(evidence)
+    candidates = possible.sum(axis=0)
+    if not candidates.all():
+        raise ValueError(f"No model gives a finite likelihood for subject {str(people[candidates.argmin()])!r}.")
+    if null:
+        return possible / candidates, evidence - np.log(len(evidence))
+    log_joint = evidence + expected_log(1 + members)[:, None]
+    return softmax(log_joint, axis=0), log_joint
+
+
 def _group(prior_mean: np.ndarray, modes: Modes, responsibility: np.ndarray) -> Group:
+    """The posterior of a model's group, in which each person counts by their `responsibility`."""
     members = responsibility.sum()
-    share = (responsibility + 1e-300) / (responsibility + 1e-300).sum()  # a model may lose all its members
+    share = (responsibility + TINY) / (responsibility + TINY).sum()  # a model may lose all its members
     mean = share @ modes.theta
-    variance = share @ ((modes.theta - mean) ** 2 + np.linalg.inv(modes.hessian).diagonal(axis1=1, axis2=2))
+    own_variance = np.linalg.inv(modes.hessian).diagonal(axis1=1, axis2=2)
+    variance = share @ ((modes.theta - mean) ** 2 + own_variance)
     weight = WEIGHT + members
-    rate = RATE + (members * variance + WEIGHT * members / weight * (mean - prior_mean) ** 2) / 2
-    shrunk = (WEIGHT * prior_mean + members * mean) / weight
-    return Group(shrunk, weight, SHAPE + members / 2, rate, mean / np.sqrt(variance))
+    return Group(
+        mean=(WEIGHT * prior_mean + members * mean) / weight,
+        weight=weight,
+        shape=SHAPE + members / 2,
+        rate=RATE + (members * variance + WEIGHT * members / weight * (mean - prior_mean) ** 2) / 2,
+        standardised=mean / np.sqrt(variance),
+    )
 
 
 def _laplace(engine: Engine, group: Group, seed: int) -> Modes:
     """Each person's mode under the group's prior: one start at its mean, and more only on failure."""
     prior = Prior(group.mean, np.diag(group.shape / group.rate))
     found = search(engine, np.tile(group.mean, (engine.units, 1, 1)), prior)
-    if len(failed := np.flatnonzero(~_proper(found))):
+    failed = np.flatnonzero(~_proper(found))
+    if len(failed):
         origins = np.tile(newton_starts(engine.model, engine.data.arms, RESTARTS, seed), (len(failed), 1, 1))
         again = search(engine, origins, prior, failed)
         for name in Modes._fields:
             getattr(found, name)[failed] = getattr(again, name)
     return or_prior(engine, found, prior)
-
-
-def _divergence(group: Group, prior_mean: np.ndarray) -> float:
-    """The Kullback-Leibler divergence of the group's posterior from its prior."""
-    mean, weight, shape, rate, _ = group
-    gaussian = np.log(weight / WEIGHT) + WEIGHT / weight - 1 + WEIGHT * shape / rate * (mean - prior_mean) ** 2
-    gamma = (shape - SHAPE) * digamma(shape) - gammaln(shape) + gammaln(SHAPE) + SHAPE * np.log(rate / RATE)
-    return float((gaussian / 2 + gamma + shape * (RATE - rate) / rate).sum())
