@@ -27,6 +27,7 @@ def mixture():
     )
 
 
+@pytest.mark.slow
 def test_hbi_finds_who_uses_which_model_and_stores_it(mixture, tmp_path):
     trials = pd.concat([mixture, one_block([np.nan] * 3, subject="absent")])
     result, again = (pb.fit_hierarchical(MODELS, trials, store=pb.Store(tmp_path)) for _ in range(2))
@@ -39,6 +40,7 @@ def test_hbi_finds_who_uses_which_model_and_stores_it(mixture, tmp_path):
     assert pb.predict(result.fits["all"], mixture).notna().all(axis=None)
 
 
+@pytest.mark.slow
 def test_hbi_says_when_it_has_not_converged(mixture):
     result = pb.fit_hierarchical(MODELS, mixture, iterations=2)
     assert not result.converged
@@ -47,6 +49,7 @@ def test_hbi_says_when_it_has_not_converged(mixture):
         pb.fit_hierarchical(list(MODELS.values()), mixture)
 
 
+@pytest.mark.slow
 def test_a_saddle_has_no_evidence_and_the_prior_stands_in_only_with_a_mark(mixture):
     engine = Engine(RW1(), encode(mixture[mixture["subject"] < "sim_03"]), np.arange(2))
     hessian = np.array([np.eye(2), np.diag([1.0, -1.0])])
@@ -82,6 +85,7 @@ def test_selection_is_exact_when_each_persons_model_is_certain():
     assert table.loc["a"].tolist() == pytest.approx([8 / 12, xp, (1 - risk) * xp + risk / 2, 10])
 
 
+@pytest.mark.slow
 def test_recovery_pairs_each_play_with_its_own_truth():
     names = pb.tasks.subject_names(12)
     truth = pb.with_parameters(QL(), learning_rate=0.3, beta=pd.Series(np.linspace(1, 8, 12), names).iloc[::-1])
@@ -93,6 +97,7 @@ def test_recovery_pairs_each_play_with_its_own_truth():
     assert drawn.groupby("parameter").apply(lambda rows: rows["true_theta"].corr(rows["fitted_theta"])).min() > 0.4
 
 
+@pytest.mark.slow
 def test_the_joint_model_recovers_a_correlation_that_separate_fits_dilute():
     rng, names = np.random.default_rng(0), pb.tasks.subject_names(300)
     log_beta = rng.multivariate_normal([1.2, 1.2], 0.25 * np.array([[1, 0.8], [0.8, 1]]), 300)
@@ -109,5 +114,5 @@ def test_the_joint_model_recovers_a_correlation_that_separate_fits_dilute():
     result = pb.split_half(QL(), pd.concat(halves))
     first, second = (pb.fit(QL(), half, by="subject", starts=2).theta["beta"] for half in halves)
     assert first.corr(second) < 0.6
-    assert result.reliability.loc["beta", "r"] == pytest.approx(np.corrcoef(log_beta.T)[0, 1], abs=0.12)
-    assert abs(result.reliability.loc["learning_rate", "r"]) < 0.4
+    assert result.latent.loc["beta", "r"] == pytest.approx(np.corrcoef(log_beta.T)[0, 1], abs=0.12)
+    assert abs(result.latent.loc["learning_rate", "r"]) < 0.4
