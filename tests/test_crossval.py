@@ -8,6 +8,7 @@ from psybandit.models import GQL, LIN, LSTM, QLP
 
 
 @pytest.mark.parametrize("model", [QLP(), LIN(1), LSTM(3, 20)], ids=lambda model: model.name)
+@pytest.mark.slow
 def test_a_fold_is_a_fit_to_the_rest_of_the_group(model):
     trials = learners().assign(group=lambda rows: np.where(rows["subject"].isin(["sim_1", "sim_4", "sim_5"]), "z", "a"))
     scores = pb.cross_validate(model, trials).set_index("subject")
@@ -20,6 +21,7 @@ def test_a_fold_is_a_fit_to_the_rest_of_the_group(model):
 
 
 @pytest.mark.parametrize("model", [QLP(), GQL(1, as_published=True, iterations=10), LSTM(3, 20)], ids=repr)
+@pytest.mark.slow
 def test_no_fold_has_seen_its_held_out_subject(model, tmp_path):
     trials = learners(subjects=4)
     changed = trials.assign(choice=trials["choice"].mask(trials["subject"] == "sim_3", trials["trial"] % 2))
@@ -31,12 +33,14 @@ def test_no_fold_has_seen_its_held_out_subject(model, tmp_path):
     assert (weights[0] == weights[1]).all(axis=1).tolist() == [False, False, True, False]
 
 
+@pytest.mark.slow
 def test_the_number_of_workers_changes_nothing():
     trials, model = random_trials(), LSTM(3, 20)
     serial, parallel = (pb.cross_validate(model, trials, workers=workers) for workers in (1, 2))
     pd.testing.assert_frame_equal(serial, parallel, check_exact=True)
 
 
+@pytest.mark.slow
 def test_a_sweep_passes_through_the_cross_validation_of_each_length():
     trials = random_trials()
     sweep = pb.sweep(LSTM(3, 20), trials, every=10)

@@ -112,8 +112,10 @@ def test_the_icc_follows_from_a_two_way_analysis_of_variance():
     rows, columns, error = anova_lm(smf.ols("value ~ C(index) + variable", long).fit())["mean_sq"]
     assert ours["icc"] == pytest.approx((rows - error) / (rows + error + 2 * (columns - error) / 20))
     assert ours["difference"] == pytest.approx((table["y"] - table["x"]).mean())
+    assert [ours["low"], ours["high"]] == pytest.approx(stats.ttest_rel(table["y"], table["x"]).confidence_interval())
 
 
+@pytest.mark.slow
 def test_with_no_effect_planted_findings_are_as_rare_as_the_fdr_allows():
     """The report's family of tests, on one simulated study's real fits, with 200 fresh sets of skewed scores."""
     trials, _ = pb.cohorts.example_study(people=40, trials=80)

@@ -21,9 +21,10 @@ class Choices(NamedTuple):
     linked: np.ndarray  # False on the first trial of a block
     repeat: np.ndarray  # True on a linked trial that takes the same arm again
     real: np.ndarray  # False on padding
-    arms: int
+    arms: int  # how many are on offer
 
     def lanes(self, index: np.ndarray) -> "Choices":
+        """Some of the lanes. An entry of `index` may repeat."""
         arm, linked, repeat, real = (np.take(array, index, axis=1) for array in self[:4])
         return Choices(arm, linked, repeat, real, self.arms)
 
@@ -41,15 +42,22 @@ def smooth(choices: Choices, enter: np.ndarray, leave: np.ndarray) -> Posterior:
     holding = choices.repeat * (choices.arms * (1 - leave))
     leaving = np.where(choices.linked, leave, 1)
 
-    beliefs = np.zeros((len(choices.arm) + 1, len(enter)))  # P(exploiting on the trial before | choices so far)
+    # Forwards. A belief is P(exploiting on the trial before | choices so far), and each is a ratio of two
+    # straight lines in the last one: the chance of exploiting and making this choice, over that of the choice.
+    beliefs = np.zeros((len(choices.arm) + 1, len(enter)))
     belief = beliefs[0]
-    for new, base, rise, weight in zip(beliefs[1:], entering, holding - entering, holding + leaving - 1, strict=True):
-        belief = np.divide(base + rise * belief, 1 + weight * belief, out=new)
+    lines = zip(beliefs[1:], entering, holding - entering, holding + leaving - 1, strict=True)
+    for new, intercept, slope, total_slope in lines:
+        belief = np.divide(intercept + slope * belief, 1 + total_slope * belief, out=new)
     before = np.clip(beliefs[:-1], 0, 1)
-    held, left = before * holding, before * leaving
-    exploiting, exploring = held + (1 - before) * entering, left + (1 - before) * (1 - entering)
+    held = before * holding
+    left = before * leaving
+    exploiting = held + (1 - before) * entering
+    exploring = left + (1 - before) * (1 - entering)
 
-    if_exploit, if_explore = held / (exploiting + TINY), left / (exploring + TINY)  # P(exploited before | state now)
+    # Backwards. These are P(exploiting on the trial before | the state on this one, and the choices so far).
+    if_exploit = held / (exploiting + TINY)
+    if_explore = left / (exploring + TINY)
     exploit = beliefs[1:]
     for t, slope in zip(range(len(exploit) - 1, 0, -1), (if_exploit - if_explore)[::-1], strict=False):
         np.add(if_explore[t], slope * exploit[t], out=exploit[t - 1])
@@ -64,16 +72,21 @@ def decode(choices: Choices, enter: np.ndarray, leave: np.ndarray, free_start: b
     """
     with np.errstate(divide="ignore"):
         to_enter, to_explore, to_leave, to_hold = np.log([enter, 1 - enter, leave, choices.arms * (1 - leave)])
-    exploring, exploiting = np.zeros(len(enter)), np.full(len(enter), -np.inf)
+    exploring = np.zeros(len(enter))  # the log probability of the best path into each state
+    exploiting = np.full(len(enter), -np.inf)
     before = np.empty((2, *choices.arm.shape), bool)  # whether the best path into each state exploited
-    opening = (to_explore, to_enter) if free_start else (0, -np.inf)
+    open_exploring, open_exploiting = (to_explore, to_enter) if free_start else (0, -np.inf)
     for t, (linked, repeat) in enumerate(zip(choices.linked, choices.repeat, strict=True)):
-        stay, leaving = exploring + to_explore, exploiting + to_leave
-        entering, holding = exploring + to_enter, np.where(repeat, exploiting + to_hold, -np.inf)
-        before[:, t] = np.where(linked, [leaving > stay, holding > entering], exploiting > exploring)
-        exploring = np.where(linked, np.maximum(stay, leaving), opening[0])
-        exploiting = np.where(linked, np.maximum(entering, holding), opening[1])
-    path, state = np.empty(choices.arm.shape, bool), exploiting > exploring
+        staying = exploring + to_explore
+        leaving = exploiting + to_leave
+        entering = exploring + to_enter
+        holding = np.where(repeat, exploiting + to_hold, -np.inf)
+        before[:, t] = np.where(linked, [leaving > staying, holding > entering], exploiting > exploring)
+        exploring = np.where(linked, np.maximum(staying, leaving), open_exploring)
+        exploiting = np.where(linked, np.maximum(entering, holding), open_exploiting)
+
+    path = np.empty(choices.arm.shape, bool)
+    state = exploiting > exploring
     for t in reversed(range(len(path))):
         path[t] = state
         state = np.where(state, before[1, t], before[0, t])

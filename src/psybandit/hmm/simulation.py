@@ -5,10 +5,19 @@ import pandas as pd
 
 
 def simulate(parameters: pd.DataFrame, *, trials: int = 300, arms: int = 3, seed: int = 0) -> pd.DataFrame:
-    """One block for each row of `parameters`, with the true state in `explore`. Every reward is 0."""
-    enter, leave = (parameters[name].to_numpy(float) for name in ("explore_to_exploit", "exploit_to_explore"))
+    """A trials table with one block for each person, and the true state in `explore`. Every reward is 0.
+
+    Args:
+        parameters: A row per person, with `explore_to_exploit` and `exploit_to_explore`.
+        trials: The length of the block.
+        arms: The number of arms.
+        seed: Seeds the states and the choices.
+    """
+    enter = parameters["explore_to_exploit"].to_numpy(float)
+    leave = parameters["exploit_to_explore"].to_numpy(float)
     rng = np.random.default_rng(seed)
-    choice, draw = rng.integers(arms, size=(trials, len(enter))), rng.random((trials, len(enter)))
+    choice = rng.integers(arms, size=(trials, len(enter)))
+    draw = rng.random(choice.shape)
     exploit = np.zeros(choice.shape, bool)
     for t in range(1, trials):
         exploit[t] = np.where(exploit[t - 1], draw[t] >= leave, draw[t] < enter)

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import stats
 
 from .adjustment import Residuals, explained_shares, orthonormal, rank_residuals
-from .association import correlation_test
+from .association import correlation_test, mean_interval
 from .people import aligned
 
 FEWEST_DF_TO_CORRELATE = 8  # residual degrees of freedom
@@ -77,9 +77,9 @@ def within_person(levels: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
             compared with the next.
 
     Returns:
-        A row per `first` level, `second` level and `measure`. `difference` is the mean of second minus first, `p` is
-        from Wilcoxon's signed-rank test, `r` is Pearson's, and `icc` is the intraclass correlation of absolute
-        agreement, ICC(2,1).
+        A row per `first` level, `second` level and `measure`. `difference` is the mean of second minus first, with its
+        95% t interval (`low`, `high`). `p` is from Wilcoxon's signed-rank test, `r` is Pearson's, and `icc` is the
+        intraclass correlation of absolute agreement, ICC(2,1).
     """
     pairs = itertools.combinations(levels, 2) if len(levels) <= MOST_LEVELS_TO_CROSS else itertools.pairwise(levels)
     rows = {}
@@ -89,7 +89,7 @@ def within_person(levels: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
             both = earlier.notna() & later[name].notna()
             rows[first, second, name] = _paired(earlier[both].to_numpy(float), later[name][both].to_numpy(float))
     table = pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["first", "second", "measure"]))
-    return table.reindex(columns=["difference", "p", "r", "icc", "n"])
+    return table.reindex(columns=["difference", "low", "high", "p", "r", "icc", "n"])
 
 
 def with_fdr(tests: pd.DataFrame) -> pd.DataFrame:
@@ -140,8 +140,11 @@ def _paired(first: np.ndarray, second: np.ndarray) -> dict[str, float]:
     change = second - first
     between_people = np.var(first + second, ddof=1) / 2  # the mean squares of a two-way analysis of variance
     error = np.var(change, ddof=1) / 2
+    interval = mean_interval(pd.Series(change))
     return {
-        "difference": change.mean(),
+        "difference": interval["mean"],
+        "low": interval["low"],
+        "high": interval["high"],
         "p": stats.wilcoxon(second, first).pvalue if change.any() else 1.0,
         "r": np.corrcoef(first, second)[0, 1],
         "icc": (between_people - error) / (between_people + error + change.mean() ** 2 - 2 * error / count),
