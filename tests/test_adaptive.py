@@ -38,6 +38,7 @@ def test_the_fits_of_a_fold_do_not_reach_its_own_scores(study):
     assert np.isclose(before, after, atol=1e-7, rtol=0).tolist() == (folds == 0).tolist()
 
 
+@pytest.mark.slow
 def test_a_network_stops_before_it_overfits_and_its_held_out_people_have_no_say():
     trials, model = learners(subjects=8, trials=15), pb.models.LSTM(10, 400)
     stopped = pb.cross_validate(model, trials, folds=2, stop_early=True).set_index("subject")

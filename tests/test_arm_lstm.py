@@ -60,6 +60,7 @@ def test_no_prediction_depends_on_its_own_or_a_later_trial_or_on_the_arms_labels
     np.testing.assert_allclose(turned[[1, 2, 0]], before, atol=1e-10)
 
 
+@pytest.mark.slow
 def test_its_gradient_passes_through_the_starts_of_blocks(case):
     agents, trials = case
     engine, values = Engine(MODEL, encode(trials, "subject"), np.zeros(4, int)), agents.parameters.to_numpy()
@@ -70,6 +71,7 @@ def test_its_gradient_passes_through_the_starts_of_blocks(case):
     assert (gradient[0] * direction).sum() == pytest.approx((loss[1] - loss[2]).item() / 2e-6, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_it_learns_and_simulates_as_it_predicts():
     fit, unseen = pb.fit(MODEL, learners(subjects=20), by=None), learners(seed=1)
     truth = pb.log_likelihood(pb.models.QLP(), unseen, learning_rate=0.3, beta=3, perseveration=0.5).sum()
@@ -85,3 +87,23 @@ def test_a_simulation_carries_the_state_across_blocks_as_a_prediction_does():
     agents = pb.with_parameters(Alternates(), learning_rate=0.1, beta=0, perseveration=-1)
     played = pb.simulate(agents, pb.tasks.stationary([(0, 0)] * 2, trials=3), greedy=True)
     assert played["choice"].tolist() == [0, 1, 0, 1, 0, 1]
+
+
+@pytest.mark.slow
+def test_it_learns_a_task_with_cues_forced_trials_and_a_size_shown_before_the_choice():
+    class Greedy(pb.models.QL):
+        def logits(self, p, state, *, size):
+            return super().logits(p, state) + 4 * size
+
+    rng = np.random.default_rng(0)
+    task = pb.tasks.cue_pairs(subjects=40, trials=20, shows_forgone=[True, False, False])
+    task[["size_0", "size_1"]] = rng.random((len(task), 2))
+    task["forced"] = rng.choice([0, 1, np.nan], len(task), p=[0.1, 0.1, 0.8])
+    truth = pb.with_parameters(Greedy(), learning_rate=0.4, beta=4)
+    fit = pb.fit(pb.models.ArmLSTM(cells=4, iterations=150, columns=("size",)), pb.simulate(truth, task), by=None)
+    unseen = pb.simulate(truth, task, seed=1)
+    blind = pb.with_parameters(pb.models.QL(), learning_rate=0.4, beta=3)
+    best, network, without_size = (pb.score(agents, unseen)["nlp"].mean() for agents in (truth, fit, blind))
+    assert best < network < best + 0.3 * (without_size - best)
+    with pytest.raises(ValueError, match="look ahead"):
+        pb.predict(random_agents(pb.models.ArmLSTM(columns=("forgone",))), unseen)

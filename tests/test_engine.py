@@ -159,6 +159,7 @@ def test_the_scales_are_inverse_and_the_slope_is_the_derivative(theta):
     np.testing.assert_allclose(space.slope(theta), difference, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_keras_is_not_loaded_until_it_is_asked_for():
     script = """
 import sys, psybandit as pb
@@ -194,3 +195,14 @@ def test_a_parameter_with_a_shape_can_differ_by_subject():
     )
     columns = ["learning_rate[1]", "value_weight[0]", "value_weight[1]", "history_rate[1]", "interaction[1,0]"]
     assert agents.parameters.loc[["a", "b"], columns].to_numpy().tolist() == [[0.2, 7, 7, 0.6, 3], [0.4, 8, 8, 0.6, 3]]
+
+
+def test_very_many_short_blocks_are_packed_once_with_little_padding():
+    sizes = np.random.default_rng(0).integers(1, 20, 20_000)
+    start = np.isin(np.arange(sizes.sum()), np.cumsum(sizes) - sizes)
+    chunks = packing.Lanes(start, np.zeros(len(start), int), 1).chunks(np.array([0]), shared=False)
+    laid = np.concatenate([chunk.trial.T.ravel() for chunk in chunks])
+    used = laid[laid != packing.PAD]
+    assert np.array_equal(np.sort(used), np.arange(len(start)))
+    assert (start[used[1:]] | (np.diff(used) == 1)).all()
+    assert len(laid) < 1.05 * len(start)

@@ -1,5 +1,6 @@
 """When two models are the same model: the key of their stored fits and of their compiled code."""
 
+import dataclasses
 import hashlib
 from collections import OrderedDict
 from typing import Any
@@ -30,6 +31,7 @@ def describe(model: Model, arms: int, data: Sequences | None = None) -> dict[str
     settings = {
         name: describe(setting, arms, data) if isinstance(setting, Model) else setting
         for name, setting in vars(model).items()
+        if name not in _unused_settings(model)
     }
     return description | {"settings": settings}
 
@@ -46,6 +48,11 @@ def kernels_for(model: Model, data: Sequences) -> Kernels:
     if len(_kernels) > KEPT_KERNELS:
         _kernels.popitem(last=False)
     return _kernels[key]
+
+
+def _unused_settings(model: Model) -> list[str]:
+    fields = dataclasses.fields(model) if dataclasses.is_dataclass(model) else ()
+    return [each.name for each in fields if each.metadata.get("optional") and getattr(model, each.name) == each.default]
 
 
 def _has_own_code(description: dict[str, Any]) -> bool:

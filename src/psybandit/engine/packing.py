@@ -18,6 +18,8 @@ NARROWEST = 4
 LENGTH = 256  # the length that lanes aim for, unless a block is longer or the data would not fill a chunk
 LONG = 2048  # a few lanes that are longer than this get a narrow chunk, not a wide one full of padding
 GROWTH = 1.02  # by which lanes are lengthened until a unit's blocks fit in them
+MANY_BLOCKS = 5000  # in one unit, which then packs well without a search
+SHORT = 0.25  # if no block is longer than this share of a lane
 PAD = -1
 
 
@@ -143,6 +145,8 @@ def _pack(sizes: np.ndarray, aim: int) -> np.ndarray:
         return _best_fit(sizes, length)
     lanes = WIDTH * math.ceil(lanes / WIDTH)  # a large unit fills whole chunks, with lanes as short as will do
     length = max(longest, math.ceil(total / lanes))
+    if len(sizes) >= MANY_BLOCKS and longest <= SHORT * length:
+        return (np.cumsum(sizes) - sizes) // length
     while True:
         lane = _best_fit(sizes, length)
         if lane.max() < lanes:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ..models.base import Model, State, Values
-from ..models.inputs import keywords, mask_logits
+from ..models.inputs import keywords, mask_logits, takes_any_keyword
 from ..runtime.backend import tf
 from .record import NEW_BLOCK, NEW_CUE, RESTART, Trial
 
@@ -161,6 +161,8 @@ class Step:
                 inputs[name] = tf.cast(value, trial.reward.dtype)
             elif not has_default:
                 inputs[name] = self._plain_input(name, trial)
+        if takes_any_keyword(function):
+            inputs |= {name: trial.columns[name] for name in self.model.named_columns.shown if name in trial.columns}
         return inputs
 
     def _input(self, name: str, trial: Trial) -> tf.Tensor | None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..runtime.backend import tf
-from .base import Minibatches, Model, State, Values
-from .inputs import last_choice, mask_logits, on_offer
+from .base import Minibatches, Model, State, Values, optional_setting
+from .inputs import Columns, last_choice, mask_logits, on_offer, refuse_outcome
 from .lstm import step
 from .parameters import Parameter
 from .products import product
@@ -23,6 +23,8 @@ class ArmLSTM(Model):
 
     With `carry`, the state lasts through all of a person's blocks, and is told where each starts. With `adapt`, a
     Kalman filter adds a personal offset to the read-out, from that person's earlier prediction errors.
+
+    `columns` names what else a person sees before choosing, such as a magnitude for each arm. Scale each to about 1.
     """
 
     cells: int = 16
@@ -31,6 +33,7 @@ class ArmLSTM(Model):
     adapt: bool = True
     weight_decay: float = 0.1
     weight_noise: float = 0.03
+    columns: tuple[str, ...] = optional_setting(())
 
     network = True
 
@@ -38,6 +41,12 @@ class ArmLSTM(Model):
     def shared_by_cues(self) -> tuple[str, ...]:  # type: ignore[override]
         """What it has learnt about the person."""
         return ("offset", "variance") if self.adapt else ()
+
+    @property
+    def named_columns(self) -> Columns:
+        for name in self.columns:
+            refuse_outcome(name, self.name)
+        return super().named_columns._replace(shown=(*super().named_columns.shown, *self.columns))
 
     @property
     def resets_at(self) -> str:
@@ -56,11 +65,18 @@ class ArmLSTM(Model):
         )
 
     def parameters_for(self, arms: int) -> Mapping[str, Parameter]:
+        count = len(self.columns)
+        for_columns = {
+            "column_gates": Parameter(shape=(count, 4 * self.cells, 1)),
+            "column_readout": Parameter(shape=(count, self.cells, 1)),
+            "column_weight": Parameter(shape=(count,)),
+        }
         return {
             "gates": Parameter(shape=(4 * self.cells, SIGNALS + 2 * self.cells)),
             "readout": Parameter(shape=(self.cells, 1)),
             "new_block": Parameter(shape=(3, self.cells, 1)),
             "filter": Parameter(shape=(3, self.cells)),
+            **(for_columns if count else {}),
         }
 
     def initial_state(self, p: Values, arms: int) -> State:
@@ -74,9 +90,12 @@ class ArmLSTM(Model):
         output = (0.5 + shown) * state["output"]
         return state | {"cell": cell, "output": output, "previous": 0 * state["previous"]}
 
-    def logits(self, p: Values, state: State) -> tf.Tensor:
+    def logits(self, p: Values, state: State, **shown: tf.Tensor) -> tf.Tensor:
         weights = p.readout + state["offset"][:, None] if self.adapt else p.readout
-        return tf.reduce_sum(weights * state["output"], axis=0)
+        logits = tf.reduce_sum(weights * state["output"], axis=0)
+        for k, name in enumerate(self.columns):  # what a column is worth can depend on what has been learnt
+            logits += shown[name] * (p.column_weight[k] + tf.reduce_sum(p.column_readout[k] * state["output"], axis=0))
+        return logits
 
     def update(
         self,
@@ -90,8 +109,9 @@ class ArmLSTM(Model):
         feedback: tf.Tensor | None = None,
         forgone: tf.Tensor | None = None,
         forgone_arm: tf.Tensor | None = None,
+        **shown: tf.Tensor,
     ) -> State:
-        policy = tf.nn.softmax(mask_logits(self.logits(p, state), offered), axis=0)
+        policy = tf.nn.softmax(mask_logits(self.logits(p, state, **shown), offered), axis=0)
         if forced is not None:  # a forced choice is no surprise, and says nothing about the person
             policy = tf.where(forced > 0, choice, policy)
         if feedback is not None:
@@ -108,7 +128,7 @@ class ArmLSTM(Model):
         surprise = choice - policy
         signals = [2 * choice - 1, won, won_elsewhere, choice - previous, 1 - stayed, surprise, first_trial, ones]
 
-        cell, output = self._step_every_arm(p, state, tf.stack(signals), offered)
+        cell, output = self._step_every_arm(p, state, tf.stack(signals), offered, shown)
         new = {
             "cell": on_offer(cell, state["cell"], offered),
             "output": on_offer(output, state["output"], offered),
@@ -117,14 +137,17 @@ class ArmLSTM(Model):
         return new | (self._adapted(p, state, choice, policy) if self.adapt else {})
 
     def _step_every_arm(
-        self, p: Values, state: State, signals: tf.Tensor, offered: tf.Tensor | None
+        self, p: Values, state: State, signals: tf.Tensor, offered: tf.Tensor | None, shown: Mapping[str, tf.Tensor]
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Each arm's new cells and outputs, from its `signals`, its own output and the mean output of its rivals."""
         own = state["output"]
         rivals = own.shape[1] - 1 if offered is None else tf.maximum(tf.reduce_sum(offered, axis=0) - 1, 1)
         others = (tf.reduce_sum(on_offer(own, 0.0, offered), axis=1, keepdims=True) - own) / rivals
         inputs = tf.reshape(tf.concat([signals, own, others], axis=0), (SIGNALS + 2 * self.cells, -1))
-        cell, output = step(product(p.gates, inputs), tf.reshape(state["cell"], (self.cells, -1)))
+        gates = product(p.gates, inputs)
+        for k, name in enumerate(self.columns):
+            gates += p.column_gates[k, :, 0] * tf.reshape(tf.broadcast_to(shown[name], own.shape[1:]), (1, -1))
+        cell, output = step(gates, tf.reshape(state["cell"], (self.cells, -1)))
         return tf.reshape(cell, own.shape), tf.reshape(output, own.shape)
 
     def _adapted(self, p: Values, state: State, choice: tf.Tensor, policy: tf.Tensor) -> State:
@@ -145,4 +168,5 @@ class ArmLSTM(Model):
         gates = rng.uniform(-1, 1, (4, self.cells, SIGNALS + 2 * self.cells)) * np.sqrt(6 / (6 * self.cells + SIGNALS))
         memory = np.linspace(0, 5, self.cells)
         gates[:, :, SIGNALS - 1] = [-memory / 2, 0 * memory, memory - 1, 0 * memory]
-        return np.r_[gates.ravel(), rng.normal(0, 0.3, self.cells), np.zeros(6 * self.cells)]
+        drawn = np.r_[gates.ravel(), rng.normal(0, 0.3, self.cells)]
+        return np.pad(drawn, (0, self.space(arms).size - len(drawn)))  # all other weights start at 0

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
@@ -14,6 +14,11 @@ from .parameters import Parameter, Space
 
 Values = SimpleNamespace  # an attribute per parameter, of shape (*shape, lanes)
 State = dict[str, Any]  # a tensor per name, of shape (*features, lanes)
+
+
+def optional_setting(default: Any) -> Any:
+    """A dataclass field that enters the key of a built-in model's stored fits only if it is not at its default."""
+    return field(default=default, metadata={"optional": True})
 
 
 @dataclass(frozen=True)

@@ -29,15 +29,25 @@ def keywords(function: Callable[..., Any]) -> dict[str, bool]:
     return {each.name: each.default is not each.empty for each in arguments if each.kind == each.KEYWORD_ONLY}
 
 
+def takes_any_keyword(function: Callable[..., Any]) -> bool:
+    """Whether a function has `**keywords`, by which it gets the columns that its model's settings name."""
+    return any(each.kind == each.VAR_KEYWORD for each in inspect.signature(function).parameters.values())
+
+
+def refuse_outcome(name: str, user: str) -> None:
+    """Refuse an input that `user`, a function or model, would see before the choice that it gives away."""
+    if name in AFTER_CHOICE or GIVEAWAYS.fullmatch(name):
+        raise ValueError(
+            f"{user} names {name!r}, which a person does not know before choosing, so the model would look ahead. "
+            "Only `update` and `regressors` may name it."
+        )
+
+
 def named_columns(before: Sequence[Callable[..., Any]], after: Sequence[Callable[..., Any]]) -> Columns:
     """The columns named by the functions that run `before` the choice, and by those that run `after` it."""
     for function in before:
         for name in keywords(function):
-            if name in AFTER_CHOICE or GIVEAWAYS.fullmatch(name):
-                raise ValueError(
-                    f"{function.__qualname__} names {name!r}, which a person does not know before choosing, so the "
-                    "model would look ahead. Only `update` and `regressors` may name it."
-                )
+            refuse_outcome(name, function.__qualname__)
     early, late = (_column_arguments(functions) for functions in (before, after))
     required = {name for name, has_default in early + late if not has_default}
     shown = tuple(dict(early))
