@@ -50,6 +50,12 @@ def test_bad_probes_are_explained(choices, rewarded, message):
         pb.probe(random_agents(QL()), choices, rewarded)
 
 
+@pytest.mark.parametrize("rewarded", [[1, 1, 1, 1], [0, 1, 0, 1], [True], "1, 3", 3, [1.5]], ids=str)
+def test_rewards_that_are_not_trial_numbers_are_refused(rewarded):
+    with pytest.raises(ValueError, match="not a 0 or 1 for each trial"):
+        pb.probe(random_agents(QL()), ["R", "l", 0, 1], rewarded)
+
+
 def test_the_task_must_suit_the_model():
     with pytest.raises(ValueError, match="task has 3 arms and the model has 2"):
         pb.simulate(random_agents(QL()), pb.tasks.stationary([(0.1, 0.2, 0.3)]))

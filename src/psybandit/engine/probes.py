@@ -13,7 +13,10 @@ KEYS = {"R": 0, "L": 1, "?": None} | {str(arm): arm for arm in range(10)}
 
 
 def probe(
-    fit: Agents, choices: str | Sequence[int | None], rewarded: Collection[int] = (), pays: tuple[float, float] = (0, 1)
+    fit: Agents,
+    choices: str | Sequence[int | str | None],
+    rewarded: Collection[int] = (),
+    pays: tuple[float, float] = (0, 1),
 ) -> pd.DataFrame:
     """Feed one made-up block to each of the fit's parameter sets, and record the policy before every trial.
 
@@ -27,12 +30,9 @@ def probe(
     Returns:
         A trials table with `policy_0`, `policy_1` and so on. `forced` marks the choices that were given.
     """
-    if isinstance(choices, str):
-        choices = _parse(choices)
+    choices = _arms(choices, fit.arms)
     trial = np.arange(1, len(choices) + 1)
-    outside = sorted(set(rewarded) - set(trial.tolist()))
-    if outside:
-        raise ValueError(f"Rewarded trials must be from 1 to {len(trial)}, unlike {outside}.")
+    _check_rewarded(rewarded, len(trial))
     reward = np.where(np.isin(trial, list(rewarded)), pays[1], pays[0]).astype(float)
     block = pd.DataFrame({"block": 1, "trial": trial, "reward": reward, "choice": np.array(choices, float)})
     trials = _one_player_each(fit).merge(block, how="cross")
@@ -50,17 +50,39 @@ def probe(
     return trials.astype({"choice": int}).join(policy)
 
 
-def _parse(text: str) -> list[int | None]:
-    keys = "".join(text.upper().replace(",", " ").split())
-    unknown = sorted(set(keys) - set(KEYS))
+def _arms(choices: str | Sequence[int | str | None], arms: int) -> list[int | None]:
+    """The arm on each trial, or None where the model chooses."""
+    if isinstance(choices, str):
+        choices = "".join(choices.replace(",", " ").split())
+    if not len(choices):
+        raise ValueError('The probe has no trials. Give some choices, such as "RRLL".')
+    keys = [choice.upper() if isinstance(choice, str) else choice for choice in choices]
+    unknown = sorted({key for key in keys if isinstance(key, str)} - set(KEYS))
     if unknown:
         raise ValueError(f"Choices are R, L, a digit or ?, not {unknown}.")
-    return [KEYS[key] for key in keys]
+    chosen = [KEYS[key] if isinstance(key, str) else key for key in keys]
+    for arm in chosen:
+        if arm is not None and arm not in range(arms):
+            raise ValueError(f"The choice {arm} is not an arm from 0 to {arms - 1}. R is arm 0, and L is arm 1.")
+    return chosen
+
+
+def _check_rewarded(rewarded: Collection[int], trials: int) -> None:
+    is_list = isinstance(rewarded, Collection) and not isinstance(rewarded, str)
+    if (
+        not is_list
+        or any(isinstance(trial, bool | np.bool_) or trial not in range(1, trials + 1) for trial in rewarded)
+        or len(set(rewarded)) < len(rewarded)
+    ):
+        raise ValueError(
+            f"The rewarded trials must be a list of different trial numbers from 1 to {trials}, unlike {rewarded!r}. "
+            "[1, 3] means that the first and the third trial pay. It is not a 0 or 1 for each trial."
+        )
 
 
 def _one_player_each(fit: Agents) -> pd.DataFrame:
     """A subject for each parameter set, with the columns that lead to that set."""
     labels = fit.parameters.index
-    if not isinstance(fit.by, tuple):
-        return pd.DataFrame({"subject": labels, fit.by or "subject": labels})
-    raise ValueError(f"Choose one {' and '.join(fit.by)} to probe, as in fit.only({labels.tolist()[0]!r}).")
+    if isinstance(fit.by, tuple):
+        raise ValueError(f"Choose one {' and '.join(fit.by)} to probe, as in fit.only({labels.tolist()[0]!r}).")
+    return pd.DataFrame({"subject": labels, fit.by or "subject": labels})
