@@ -17,24 +17,36 @@ from ..runtime.store import Store
 
 DEZFOULI_MODELS = ("RNN", "LIN", "GQL", "QLP", "QL")
 DEZFOULI_NETWORKS = {"Healthy": (10, 1100), "Depression": (10, 1200), "Bipolar": (20, 400)}  # cells, iterations
+QUICK_STEPS = 60
+
+
+def dezfouli_keys(trials: pd.DataFrame) -> list[str]:
+    """The arms' names, for plots: the task's two keys, or numbers if `trials` have more arms."""
+    arms = int(trials["choice"].max()) + 1
+    return ["right", "left"] if arms <= 2 else [f"arm {arm}" for arm in range(arms)]
 
 
 def dezfouli_model(name: str, group: str, *, quick: bool = False) -> Model:
-    """One of the paper's five models, or "GQL10". `quick` cuts training short, for the small simulated cohort."""
+    """The paper's model `name`, which is one of `DEZFOULI_MODELS` or "GQL10".
+
+    The network's size depends on the `group`; a group that is not the paper's gets that of its controls.
+    `quick` cuts training short, for the small simulated cohort.
+    """
     cells, iterations = DEZFOULI_NETWORKS.get(group, DEZFOULI_NETWORKS["Healthy"])
     return {
-        "RNN": models.LSTM(5, 60) if quick else models.LSTM(cells, iterations),
+        "RNN": models.LSTM(5, QUICK_STEPS) if quick else models.LSTM(cells, iterations),
         "LIN": dezfouli_baselines(quick=quick)["LIN"],
         "GQL": models.GQL(2),
-        "GQL10": models.GQL(10, as_published=True, iterations=60 if quick else 1000),
+        "GQL10": models.GQL(10, as_published=True, iterations=QUICK_STEPS if quick else 1000),
         "QLP": models.QLP(),
         "QL": models.QL(),
     }[name]
 
 
 def dezfouli_baselines(*, quick: bool = False) -> dict[str, Model]:
-    """The four baselines as the paper cross-validates them, and then LIN and GQL corrected."""
-    steps, lags = (60, 2) if quick else (1000, 18)
+    """The four baselines as the paper cross-validates them, and then LIN and GQL corrected. `quick` shrinks them."""
+    steps = QUICK_STEPS if quick else 1000
+    lags = 2 if quick else 18
     return {
         "LIN": models.LIN(lags, as_published=True),
         "GQL": models.GQL(2, as_published=True, iterations=steps),
@@ -53,13 +65,22 @@ def dezfouli_fits(
     seed: int = 0,
     store: Store | None = None,
 ) -> dict[tuple[str, str], Agents]:
-    """The maximum-likelihood fit of each named model to each whole group, keyed by (name, group)."""
+    """The maximum-likelihood fit of each named model to each whole group, keyed by (name, group).
+
+    Args:
+        trials: A trials table with a `group`.
+        names: The models, as `dezfouli_model` takes them.
+        quick: Whether to cut training short.
+        seed: Of the starting points.
+        store: Where to look for the fits, and keep them.
+    """
     groups = dict(list(trials.groupby("group")))
     fits: dict[tuple[str, str], Agents] = {}
     for name in names:
         chosen = {group: dezfouli_model(name, group, quick=quick) for group in groups}
         if name == "RNN":  # its settings differ by group
-            fits |= {(name, g): fit(chosen[g], groups[g], by=None, seed=seed, store=store) for g in groups}
+            for group, members in groups.items():
+                fits[name, group] = fit(chosen[group], members, by=None, seed=seed, store=store)
         else:
             together = fit(next(iter(chosen.values())), trials, by="group", seed=seed, store=store)
             fits |= {(name, group): together.only(group) for group in groups}
@@ -67,14 +88,24 @@ def dezfouli_fits(
 
 
 def dezfouli_task(trials: pd.DataFrame, *, as_published: bool = False) -> pd.DataFrame:
-    """`as_published` gives the paper's participants, who have a `half`, one schedule in place of their own rates."""
+    """The task that each subject of `trials` faced.
+
+    `as_published` gives the paper's participants, who have a `half`, one schedule in place of their own rates.
+    """
     return tasks.replay(trials, tasks.DEZFOULI_RATES if as_published and "half" in trials else None)
 
 
 def dezfouli_simulations(
     fits: dict[tuple[str, str], Agents], trials: pd.DataFrame, *, as_published: bool = False, seed: int = 0
 ) -> dict[str, pd.DataFrame]:
-    """Simulated trials by model name: each fit plays the `dezfouli_task` of every subject in its group."""
+    """Simulated trials by model name: each fit plays the `dezfouli_task` of every subject in its group.
+
+    Args:
+        fits: From `dezfouli_fits`.
+        trials: The real trials.
+        as_published: As in `dezfouli_task`.
+        seed: Of the simulated choices and rewards.
+    """
     by_group = dict(list(dezfouli_task(trials, as_published=as_published).groupby("group")))
     return {
         name: pd.concat(
@@ -91,8 +122,21 @@ def yan_models() -> dict[str, Model]:
     return {name: kind(as_published=True) for name, kind in kinds.items()}
 
 
+def has_three_arms(trials: pd.DataFrame) -> bool:
+    """Whether `trials` suit the authors' procedure for the HMM, which is written for three arms."""
+    return bool(trials["choice"].max() == 2)
+
+
 def yan_measures(trials: pd.DataFrame, *, seed: int = 0, store: Store | None = None) -> pd.DataFrame:
-    """The columns of `datasets.yan2025_people` that come from trials, by the authors' methods, a row per subject."""
+    """The columns of `datasets.yan2025_people` that come from trials, by the authors' methods, a row per subject.
+
+    Without three arms, the HMM's columns come from the default fit.
+
+    Args:
+        trials: A trials table.
+        seed: Of the Kalman filter's starting points.
+        store: Where to look for the fits, and keep them.
+    """
     kalman = fit(yan_models()["KF"], trials, by="subject", seed=seed, store=store)
     noises = kalman.parameters[["volatility", "stochasticity"]]
     subject = trials["subject"].astype(str).to_numpy()
@@ -100,7 +144,7 @@ def yan_measures(trials: pd.DataFrame, *, seed: int = 0, store: Store | None = N
     gain = predicted / (predicted + noises["stochasticity"][subject].to_numpy())
     parts = [
         behaviour.indices(trials),
-        fit_hmm(trials, as_published=kalman.arms == 3, store=store).parameters,
+        fit_hmm(trials, as_published=has_three_arms(trials), store=store).parameters,
         noises.assign(log_ratio=np.log(noises["volatility"] / noises["stochasticity"])),
         gain.groupby(subject).mean().rename("learning_rate"),
         behaviour.sequence_counts(trials),
