@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import psybandit as pb
+from psybandit.compendium.claims import read_claims
 from psybandit.models import GQL, LIN, LSTM, QL, QLP
-from psybandit.running import paths
 
 pytestmark = pytest.mark.published
 GROUPS = list(pb.datasets.GROUPS)
@@ -100,8 +100,28 @@ def test_a_retrained_fold_lands_close_to_its_stored_scores(trials, store):
     assert nlp == pytest.approx(sweep["nlp"][stored["subject"], model.iterations], abs=0.01)
 
 
-def test_every_model_free_test_in_the_paper_is_reproduced():
-    scorecard = pd.read_csv(paths.TABLES / "scorecard.csv")
-    places = r"Fig [34]: (?!simulated)|Fig 8 left|Fig 8 right: stay per|Task: (?:trials|scanner)|S12 Fig"
-    rows = scorecard[(scorecard["paper"] == "Dezfouli 2019") & scorecard["claim"].str.match(places)]
-    assert rows["status"].tolist() == ["reproduced"] * 53
+def effects(formula, table):
+    """The estimate and standard error of a mixed model's last term, in each group."""
+    fits = [pb.stats.mixed_model(formula, rows, "subject").iloc[-1] for _, rows in table.groupby("group")]
+    return pd.DataFrame(fits)[["estimate", "se"]].to_numpy(float)
+
+
+def assert_as_published(figure, ours):
+    claims = read_claims()
+    for group, (estimate, se) in zip(GROUPS, ours, strict=True):
+        assert estimate == pytest.approx(float(claims["published"][f"{figure}.{group}.estimate"]), abs=0.001)
+        assert se == pytest.approx(float(claims["published"][f"{figure}.{group}.se"]), abs=0.001)
+
+
+def test_the_preference_for_the_better_key_is_that_of_fig_3(trials):
+    on_better = trials.assign(share=trials["choice"] == trials["better"])
+    better = on_better.groupby(["group", "subject"], as_index=False)["share"].mean()
+    keys = pd.concat([better.assign(key=1), better.assign(key=0, share=1 - better["share"])])
+    assert_as_published("fig3", effects("share ~ key", keys))
+
+
+def test_the_effect_of_earlier_rewards_is_that_of_fig_8(trials):
+    stays = pb.behaviour.stay_by_rewards(pb.behaviour.annotate(trials).fillna({"stay": 0}))
+    extremes = stays[stays["earlier_rewards"].isin(["0", ">2"])]
+    many = (extremes["earlier_rewards"] == ">2").astype(int)
+    assert_as_published("fig8_left", effects("stay ~ many", extremes.assign(many=many)))

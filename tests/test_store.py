@@ -1,4 +1,6 @@
+import contextlib
 import json
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -108,8 +110,16 @@ def test_a_missing_sweep_names_the_flag(tmp_path):
 
 
 def test_two_runs_share_the_work(tmp_path):
+    both_at_work = threading.Barrier(2)
+
+    class Waiting(Squares):
+        def square(self, n):
+            with contextlib.suppress(threading.BrokenBarrierError):
+                both_at_work.wait(timeout=1)  # time for the other run to start the same task, unless it is kept out
+            return super().square(n)
+
     with ThreadPoolExecutor(2) as pool:
-        calls = list(pool.map(lambda squares: squares.through(Store(tmp_path)), [Squares(), Squares()]))
+        calls = list(pool.map(lambda squares: squares.through(Store(tmp_path)), [Waiting(), Waiting()]))
     assert sorted(map(len, calls)) == [0, 4]
 
 
