@@ -4,27 +4,43 @@ import functools
 import os
 import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
 from psybandit import Store
 from psybandit.compendium import datasets
-from psybandit.errors import DataUnavailable
 from psybandit.running import paths
 from psybandit.runtime import progress
 
 QUICK = 2  # CPU seconds. A longer test should be marked `slow`.
-SLOW_MARKS = ("published", "copied", "whole_run")
+LONG_MARKS = ("copied", "whole_run")
+SLOW_MARKS = ("published", "after_nbval", *LONG_MARKS)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--notebook-results",
+        type=Path,
+        help="an empty folder for what the notebooks save under nbval, which the tests marked after_nbval then read",
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("nbval", False) and not config.getoption("nbval_kernel_name"):
+        config.option.nbval_current_env = True  # and not a user's own kernel named python3
 
 
 @functools.cache
-def why_no_published_data():
-    try:
-        for load in datasets.LOADERS:
-            load()
-    except DataUnavailable as reason:
-        return f"needs the published data: {reason}"
-    return None
+def why_unavailable(load):
+    return "".join(map(str, datasets.unavailable([load])))
+
+
+def skip_without_data(notebook=None):
+    """Skip the test unless the two papers' data can be had, and those of `notebook`."""
+    for load in (*datasets.LOADERS, *(datasets.needed_by(notebook) if notebook else ())):
+        if why_unavailable(load):
+            pytest.skip(f"needs the published data: {why_unavailable(load)}")
 
 
 @pytest.fixture
@@ -34,6 +50,21 @@ def store(tmp_path):
     assert not list(tmp_path.glob("*.npz"))
 
 
+@pytest.fixture
+def saved_under_nbval(pytestconfig):
+    """A function that gives the folder where nbval has run these notebooks, or skips if it could not."""
+
+    def folder_of(*notebooks):
+        folder = pytestconfig.getoption("notebook_results")
+        if not folder:
+            pytest.skip("needs nbval's run of the notebooks, which `make test` does first")
+        for notebook in notebooks:
+            skip_without_data(notebook)
+        return folder
+
+    return folder_of
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
@@ -41,12 +72,15 @@ def pytest_collection_modifyitems(items):
             item.add_marker("published")
         if any(item.get_closest_marker(name) for name in SLOW_MARKS):
             item.add_marker("slow")
+    # The long files go first, so that the processes finish together. The order within a file stays.
+    long_files = {item.path for item in items if any(item.get_closest_marker(name) for name in LONG_MARKS)}
+    items.sort(key=lambda item: (item.path not in long_files, item.path.suffix != ".ipynb"))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("published") and why_no_published_data():
-        pytest.skip(why_no_published_data())
+    if item.get_closest_marker("published"):
+        skip_without_data(item.path if item.path.suffix == ".ipynb" else None)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -55,6 +89,18 @@ def pytest_runtestloop(session):
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as folder:
         patch.setenv("PSYBANDIT_RESULTS", folder)
         patch.setenv(progress.VARIABLE, os.devnull)
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Under nbval, and only there, results go to the folder that is kept."""
+    folder = item.config.getoption("notebook_results")
+    with pytest.MonkeyPatch.context() as patch:
+        if folder and item.path.suffix == ".ipynb":
+            patch.setenv("PSYBANDIT_RESULTS", str(folder.resolve()))
+            if not (folder / "began").exists():
+                (folder / "began").touch()
         return (yield)
 
 

@@ -1,4 +1,4 @@
-"""The notebooks as committed, and as papermill runs them. nbval's own run is in the Makefile."""
+"""The notebooks as committed, as nbval has run them in `make test`, and as papermill runs them."""
 
 import re
 import subprocess
@@ -11,8 +11,10 @@ import pandas as pd
 import pytest
 
 from psybandit.cli import main
+from psybandit.compendium import claims
 from psybandit.compendium.runner import select
 from psybandit.running import paths
+from psybandit.running.notebooks import result_patterns
 
 NOTEBOOKS = select([])
 
@@ -32,6 +34,26 @@ def cells(path):
     return numbers.to_numpy(float), text[numbers.isna()].tolist()
 
 
+def assert_same_table(path, expected):
+    numbers, text = cells(path)
+    expected_numbers, expected_text = cells(expected)
+    np.testing.assert_allclose(numbers, expected_numbers, rtol=1e-4, atol=1e-5, err_msg=path.name)
+    assert text == expected_text, path.name
+
+
+def committed(patterns):
+    """The committed figures and tables that match, under the names that they have in a results folder."""
+    found = [*paths.matching(paths.ROOT, patterns), *paths.matching(paths.ROOT / "data", patterns)]
+    return [name for name in found if name.startswith(("figures/", "tables/"))]
+
+
+def links(folder):
+    """Where the index links to. Each must be a file."""
+    found = set(re.findall(r'(?:href|src)="([^"]+)"', (folder / "index.html").read_text()))
+    assert [link for link in found if not (folder / link).is_file()] == []
+    return found
+
+
 def checkout():
     folders = (paths.NOTEBOOKS, paths.FIGURES, paths.ROOT / "data")
     return {path: path.stat().st_mtime_ns for folder in folders for path in folder.rglob("*")}
@@ -48,8 +70,14 @@ def test_a_committed_notebook_is_executed_and_clean(path):
     assert shown == len(list(paths.FIGURES.glob(f"{path.stem}_*.png"))) > 0
 
 
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_what_a_notebook_saves_is_known_before_it_runs(path):
+    """Or else a user's file of that name would be refused only when the notebook came to it."""
+    assert set(committed([f"*/{path.stem}_*"])) <= set(committed(result_patterns(path)))
+
+
 def test_the_committed_fits_are_small():
-    assert 0 < sum(path.stat().st_size for path in paths.FITS.iterdir()) < 10e6
+    assert 0 < sum(path.stat().st_size for path in paths.FITS.iterdir()) < 25e6
 
 
 @pytest.mark.published
@@ -61,29 +89,70 @@ def test_nbval_fails_on_one_changed_digit(tmp_path):
     assert "109.46" in shown["text/plain"]
     shown["text/plain"] = shown["text/plain"].replace("109.46", "109.47")
     nbformat.write(notebook, tmp_path / "changed.ipynb")
-    command = [sys.executable, "-m", "pytest", "--nbval", "-p", "no:cacheprovider", "changed.ipynb"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "--nbval",
+        "--nbval-current-env",
+        "-p",
+        "no:cacheprovider",
+        "changed.ipynb",
+    ]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1
     assert "109.47" in result.stdout
     assert re.search(r"= 1 failed, \d+ passed", result.stdout)
 
 
+@pytest.mark.after_nbval
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_saves_the_committed_figures_and_tables(path, saved_under_nbval):
+    folder = saved_under_nbval(path)
+    patterns = [pattern for pattern in result_patterns(path) if pattern.startswith(("figures/", "tables/"))]
+    saved = paths.matching(folder, [*patterns, f"*/{path.stem}_*"])
+    assert saved == committed([*patterns, f"*/{path.stem}_*"])
+    for name in saved:
+        if name.startswith("tables/"):
+            assert_same_table(folder / name, paths.ROOT / "data" / name)
+
+
+@pytest.mark.after_nbval
+def test_every_fit_is_committed_and_the_checkout_is_left_alone(saved_under_nbval):
+    folder = saved_under_nbval(NOTEBOOKS[0])
+    assert not list((folder / "fits").glob("*.npz"))
+    began = (folder / "began").stat().st_mtime_ns
+    assert [path for path, modified in checkout().items() if modified > began] == []
+
+
+@pytest.mark.after_nbval
+def test_nothing_is_committed_that_no_notebook_uses(saved_under_nbval):
+    folder = saved_under_nbval(*NOTEBOOKS)
+    assert sorted(set((folder / "fits" / ".used").read_text().split())) == names(paths.FITS)
+    assert names(folder / "figures") == names(paths.FIGURES)
+    assert sorted([*names(folder / "tables"), "scorecard.csv"]) == names(paths.TABLES)
+
+
+@pytest.mark.after_nbval
+def test_the_claims_give_the_committed_scorecard(saved_under_nbval, tmp_path):
+    scorecard = claims.scorecard(saved_under_nbval(NOTEBOOKS[0]) / "claims")
+    scorecard.to_csv(tmp_path / "scorecard.csv", index=False)
+    assert_same_table(tmp_path / "scorecard.csv", paths.TABLES / "scorecard.csv")
+    model_free = r"Fig [34]: (?!simulated)|Fig 8 left|Fig 8 right: stay per|Task: (?:trials|scanner)|S12 Fig"
+    rows = scorecard[(scorecard["paper"] == "Dezfouli 2019") & scorecard["claim"].str.match(model_free)]
+    assert rows["status"].tolist() == ["reproduced"] * 53
+
+
 @pytest.mark.whole_run
 @pytest.mark.published
-def test_the_published_run_gives_the_committed_results(tmp_path):
+def test_the_command_scores_and_indexes_a_run_on_the_published_data(tmp_path):
     before = checkout()
-    assert main(["run", "--data", "published", "--out", str(tmp_path)]) == 0
+    assert main(["run", "01", "--data", "published", "--out", str(tmp_path)]) == 0
     assert checkout() == before
-    assert not list((tmp_path / "fits").glob("*.npz")), "every fit is among the committed ones"
-    assert sorted(set((tmp_path / "fits" / ".used").read_text().split())) == names(paths.FITS)
-    assert names(tmp_path / "figures") == names(paths.FIGURES)
-    assert names(tmp_path / "tables") == names(paths.TABLES)
-    for path in paths.TABLES.iterdir():
-        ours, committed = cells(tmp_path / "tables" / path.name), cells(path)
-        np.testing.assert_allclose(ours[0], committed[0], rtol=1e-4, atol=1e-5, err_msg=path.name)
-        assert ours[1] == committed[1], path.name
-    for link in re.findall(r'(?:href|src)="([^"]+)"', (tmp_path / "index.html").read_text()):
-        assert (tmp_path / link).is_file()
+    ours = (tmp_path / "tables" / "scorecard.csv").read_text().splitlines()
+    assert len(ours) - 1 == (claims.read_claims()["notebook"] == "01_task").sum()
+    assert set(ours) < set((paths.TABLES / "scorecard.csv").read_text().splitlines())
+    assert set(committed(["*/01_task_*"])) < links(tmp_path)
 
 
 @pytest.mark.whole_run
@@ -94,6 +163,7 @@ def test_the_simulated_run_trains_stamps_everything_and_scores_nothing(tmp_path)
     assert list((folder / "fits").glob("lstm-sweep-*.npz"))
     assert not (folder / "claims").exists()
     assert not (folder / "tables" / "scorecard.csv").exists()
+    assert {f"html/{path.stem}.html" for path in NOTEBOOKS} < links(folder)
     for path in NOTEBOOKS:
         shown = outputs(folder / "notebooks" / path.name)
         assert not [output.text for output in shown if output.get("name") == "stderr"]

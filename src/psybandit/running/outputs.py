@@ -63,10 +63,6 @@ class Outputs:
     def _show_figure(self, figure: Figure, name: str) -> None:
         display(figure)
 
-    def _path(self, folder: str, name: str) -> Path:
-        (self.out / folder).mkdir(parents=True, exist_ok=True)
-        return self.out / folder / name
-
     def _stamped(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(data="simulated") if self.simulated else table
 
