@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import psybandit as pb
-from psybandit.data.reading import files
+from psybandit.data.reading import limits
 from psybandit.errors import InputError
 
 CLEAN = """subject,block,trial,choice,reward
@@ -171,7 +171,7 @@ def test_named_columns_win_and_the_losers_are_kept():
 
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_BYTES"])
 def test_the_limits_refuse_before_parsing(read, monkeypatch, limit):
-    monkeypatch.setattr(files, limit, 100)
+    monkeypatch.setattr(limits, limit, 100)
     monkeypatch.setattr(pd, "read_csv", None)
     with pytest.raises(InputError, match="which is the limit"):
         read(CLEAN * 40)

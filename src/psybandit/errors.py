@@ -1,5 +1,7 @@
 """Failures that a user can act on. The command line prints these without a traceback."""
 
+from collections.abc import Mapping, Sequence
+
 
 class PsybanditError(Exception):
     """The base of the errors below."""
@@ -23,3 +25,11 @@ class RunError(PsybanditError):
 
 class InputError(PsybanditError, ValueError):
     """A user's file cannot be read, or could be read in more than one way."""
+
+
+class Question(InputError):
+    """A file could mean more than one thing. Each of `answers` holds keywords that say which, likeliest first."""
+
+    def __init__(self, message: str, answers: Sequence[Mapping[str, object]] = ()) -> None:
+        super().__init__(message)
+        self.answers = [dict(answer) for answer in answers]

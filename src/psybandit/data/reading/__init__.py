@@ -1,1 +1,1 @@
-"""A researcher's own files as tidy tables. `docs/your-data.md` gives the rules."""
+"""A researcher's own files as tidy tables. `docs/reading.md` gives the rules, and `trials.py` the steps."""

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -11,48 +11,76 @@ from ...errors import InputError
 from .names import key
 
 EMPTY = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "--", "[]"])
+NO_LABEL = EMPTY - {"none"}  # "None" is a diagnosis, a drug or a condition
+NO_ANSWER = EMPTY | {"miss", "missed", "missing", "timeout", "time out", "too slow", "no response", "noresponse", "nr"}
 NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?"
 TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 GROUPED = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+MOSTLY = 0.5  # the share of numbers from which a column is one of numbers, and its text a mistake
 
 
 class Cells:
-    """A table from `read_cells`, without its empty rows, its comments and totals, and any repeats of its header."""
+    """A table of cells. `subject` is the column of IDs, by which a refusal says whose row it is."""
 
-    def __init__(self, table: pd.DataFrame, roles: dict[str, str], subject: str) -> None:
-        for column in roles.values():
-            if file := table.attrs.get("lacking", {}).get(column):
-                raise InputError(f"{file} has no column {column!r}, unlike other files in its folder.")
-        self.table, self.subject = table, subject
+    def __init__(self, table: pd.DataFrame, subject: str) -> None:
+        self.table = table
+        self.subject = subject
         self._texts: dict[str, tuple[np.ndarray, pd.Series]] = {}
-        blank = np.all([self._each(name, lambda text: text == "") for name in roles.values()], axis=0)
-        header = np.all([self._each(name, lambda text, n=name: text == n) for name in roles.values()], axis=0)
-        remark = self._each(table.columns[0], lambda text: text.str.match(r"#\s")).copy()
-        files = len(table.index.levels[0]) if "lacking" in table.attrs else 1
-        for name in (table.columns[0], subject):  # a word that labels more than one row of a file is no total
-            codes, text = self._text(name)
-            totals = text.str.casefold().str.rstrip(":").isin(TOTALS).to_numpy() & (np.bincount(codes) <= files)
-            remark |= totals[codes]
-        if not (keep := ~(blank | header | remark)).any():
+
+    def drop_furniture(self, telling: Collection[str]) -> None:
+        """Drop comments, totals, and rows in which the `telling` columns are all empty or repeat the header."""
+        blank = np.all([self.each(name, lambda text: text == "") for name in telling], axis=0)
+        header = np.all([self.each(name, lambda text, name=name: text == name) for name in telling], axis=0)
+        first = self.table.columns[0]
+        comment = self.each(first, lambda text: text.str.match(r"#\s"))
+        furniture = blank | header | comment | self._totals(first) | self._totals(self.subject)
+        if furniture.all():
             raise InputError("There are no rows below the header.")
-        if not keep.all():
-            self.table, self._texts = table[keep], {}
+        self.keep(~furniture)
+
+    def keep(self, rows: np.ndarray) -> None:
+        """Keep only the rows of a mask."""
+        if rows.all():
+            return
+        self.table = self.table[rows]
+        for column, (codes, text) in self._texts.items():
+            kept, present = pd.factorize(codes[rows])
+            self._texts[column] = kept, text.iloc[present].reset_index(drop=True)
+
+    def put(self, column: str, values: np.ndarray | pd.Categorical) -> None:
+        """Add or replace a column."""
+        self.table = self.table.assign(**{column: values})
+        self._texts.pop(column, None)
 
     def ids(self) -> pd.Categorical:
         """Subjects' IDs, exactly as they are written."""
-        self.refuse(self._each(self.subject, lambda text: text == ""), self.subject, "is empty")
-        codes, text = self._text(self.subject)
-        return _recoded(codes, text)
+        self.refuse(self.each(self.subject, lambda text: text == ""), self.subject, "is empty")
+        return _recoded(*self.text(self.subject))
 
-    def labels(self, column: str, *, empty: frozenset[str] = EMPTY) -> pd.Categorical:
+    def written(self, column: str, empty: frozenset[str] = NO_LABEL) -> pd.Categorical:
+        """The text of each cell, exactly as it is written."""
+        codes, text = self.text(column)
+        return _recoded(codes, text.mask(text.str.casefold().isin(empty)), order=str)
+
+    def labels(self, column: str, *, empty: frozenset[str] = NO_LABEL) -> pd.Categorical:
         """Letter case does not matter, and nor does the spelling of a number. The categories are in natural order."""
-        codes, text = self._text(column)
-        folded, number = text.str.casefold(), _parse(text, booleans=False)
-        text = text.mask(number.notna(), number.map("{:.15g}".format)).mask(folded.isin(empty))
+        codes, text = self.text(column)
+        is_empty = text.str.casefold().isin(empty)
+        number = _parse(text, booleans=False)
+        text = text.mask(number.notna(), number.map("{:.15g}".format)).mask(is_empty)
         counts = np.bincount(codes, minlength=len(text))
         spellings = pd.DataFrame({"text": text, "rarity": -counts}).sort_values(["rarity", "text"])["text"]
         commonest = spellings.groupby(spellings.str.casefold()).transform("first")
         return _recoded(codes, commonest.sort_index())
+
+    def among(self, column: str, words: Collection[str]) -> np.ndarray:
+        """A mask of the cells that are one of these lower-case words."""
+        return self.each(column, lambda text: text.str.casefold().isin(words))
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether it is a column of numbers, though some of its cells may be mistakes."""
+        values, empty = self.parsed(column)
+        return np.isfinite(values).sum() >= MOSTLY * (~empty).sum()
 
     def numbers(self, column: str, needed: np.ndarray | bool = True, *, optional: bool = False) -> np.ndarray:
         """Finite numbers in the `needed` rows, where only an `optional` one may be empty."""
@@ -66,45 +94,73 @@ class Cells:
         """Numbers where the cells are numbers, and a mask of the empty cells."""
         if pd.api.types.is_numeric_dtype(self.table[column]):
             return self.table[column].to_numpy(float, na_value=np.nan), self.table[column].isna().to_numpy()
-        return self._each(column, _parse), self._each(column, lambda text: text.str.casefold().isin(EMPTY))
+        return self.each(column, _parse), self.among(column, EMPTY)
 
     def other(self, column: str) -> np.ndarray | pd.Categorical:
         """A column with no role: numbers if all its cells are, and otherwise text."""
         values, empty = self.parsed(column)
-        if (np.isfinite(values) | empty).all():
-            return values
-        codes, text = self._text(column)
-        return _recoded(codes, text.mask(text.str.casefold().isin(EMPTY)), order=str)
+        return values if (np.isfinite(values) | empty).all() else self.written(column)
 
     def refuse(self, bad: np.ndarray, column: str, problem: str) -> None:
+        """Raise an error that names the first of the `bad` rows, if there are any."""
         if bad.any():
-            at = int(bad.argmax())
-            row, others = self.table.index[at], f" ({bad.sum():,} rows are like this.)" if bad.sum() > 1 else ""
-            place = f"row {row[1]} of {row[0]}" if isinstance(row, tuple) else f"row {row}"
-            person, value = (_spelling(self.table[name].iloc[at]) for name in (self.subject, column))
-            raise InputError(f"Person {person!r}, {place}, column {column!r}: {value!r} {problem}.{others}")
+            raise InputError(self.describe(bad, column, problem))
+
+    def describe(self, bad: np.ndarray, column: str, problem: str) -> str:
+        """A sentence that gives the person, row and value of the first `bad` cell, and its `problem`."""
+        at = int(bad.argmax())
+        row = self.table.index[at]
+        place = f"row {row[1]} of {row[0]}" if isinstance(row, tuple) else f"row {row}"
+        person = spelling(self.table[self.subject].iloc[at])
+        value = spelling(self.table[column].iloc[at])
+        others = f" ({bad.sum():,} rows are like this.)" if bad.sum() > 1 else ""
+        return f"Person {person!r}, {place}, column {column!r}: {value!r} {problem}.{others}"
+
+    def each(self, column: str, function: Callable[..., pd.Series]) -> np.ndarray:
+        """Apply a function to a column's distinct texts, and give the result for each row."""
+        codes, text = self.text(column)
+        return function(text).to_numpy()[codes]
+
+    def text(self, column: str) -> tuple[np.ndarray, pd.Series]:
+        """For each row, a position among the column's distinct texts; and those texts."""
+        if column not in self._texts:
+            codes, values = _factorized(self.table[column])
+            self._texts[column] = codes, pd.Series([spelling(value) for value in values], dtype=str)
+        return self._texts[column]
+
+    def _totals(self, column: str) -> np.ndarray:
+        """A word that labels more than one row of a file is no total."""
+        codes, text = self.text(column)
+        files = len(self.table.index.levels[0]) if isinstance(self.table.index, pd.MultiIndex) else 1
+        named_so = text.str.casefold().str.rstrip(":").isin(TOTALS).to_numpy()
+        return (named_so & (np.bincount(codes) <= files))[codes]
 
     def _refuse_thousands(self, column: str) -> None:
         """1,250 or 1.250 could be a thousand times larger than it looks, if the other numbers are written otherwise."""
-        text = self._text(column)[1]
+        codes, text = self.text(column)
         numbers = text[text.str.fullmatch(NUMBER)]
+        problem = "could hold a decimal mark or a thousands mark. Save the numbers without thousands marks"
         for mark in ",.":
             has_mark = numbers.str.contains(mark, regex=False)
-            marked, others = numbers[has_mark], numbers[~has_mark]
-            if len(marked) and len(others) and marked.str.fullmatch(GROUPED).all():
-                telling = marked.str.endswith("0").any() or others.str.contains(r",|\d{3}").any()
-                problem = "could hold a decimal mark or a thousands mark. Save the numbers without thousands marks"
-                self.refuse(np.isin(self._text(column)[0], marked.index) & (mark == "," or telling), column, problem)
+            marked = numbers[has_mark]
+            others = numbers[~has_mark]
+            if marked.empty or others.empty or not marked.str.fullmatch(GROUPED).all():
+                continue
+            if mark == "," or marked.str.endswith("0").any() or others.str.contains(r",|\d{3}").any():
+                self.refuse(np.isin(codes, marked.index), column, problem)
 
-    def _each(self, column: str, function: Callable[..., pd.Series]) -> np.ndarray:
-        codes, text = self._text(column)
-        return function(text).to_numpy()[codes]
 
-    def _text(self, column: str) -> tuple[np.ndarray, pd.Series]:
-        if column not in self._texts:
-            codes, values = pd.factorize(self.table[column], use_na_sentinel=False)
-            self._texts[column] = codes, pd.Series([_spelling(value) for value in values], dtype=str)
-        return self._texts[column]
+def match(label: object, labels: Iterable[str]) -> str:
+    """The one of `labels` that a user means by `label`, or else the label itself."""
+    text = str(label).strip()
+    number = pd.to_numeric(text, errors="coerce")
+    text = text if pd.isna(number) else f"{number:.15g}"
+    return next((known for known in labels if known.casefold() == text.casefold()), text)
+
+
+def whole(values: np.ndarray) -> np.ndarray:
+    """Integers, if they all are."""
+    return values.astype(int) if (values % 1 == 0).all() and np.abs(values).max() < 2**53 else values
 
 
 def natural(label: str) -> tuple[object, ...]:
@@ -114,12 +170,20 @@ def natural(label: str) -> tuple[object, ...]:
     return 1, [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d+)", key(label)))], label
 
 
-def _spelling(value: object) -> str:
+def spelling(value: object) -> str:
+    """A cell as text."""
     if isinstance(value, str):
         return unicodedata.normalize("NFC", value.strip())
     if pd.isna(value) is True:
         return ""
     return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
+
+
+def _factorized(column: pd.Series) -> tuple[np.ndarray, Iterable[object]]:
+    try:
+        return pd.factorize(column, use_na_sentinel=False)
+    except TypeError:  # cells that hold lists or arrays
+        return pd.factorize(column.map(str), use_na_sentinel=False)
 
 
 def _parse(text: pd.Series, booleans: bool = True) -> pd.Series:

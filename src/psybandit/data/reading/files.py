@@ -1,159 +1,189 @@
-"""A file, a folder or a DataFrame as a table of uninterpreted cells, indexed by the row that a user would see."""
+"""A file, a folder or a DataFrame as one table of uninterpreted cells."""
 
-import csv
-import io
-import itertools
-import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
-from bs4 import UnicodeDammit
 
 from ...errors import InputError
+from . import folders
+from .formats import Tables, read_tables, without_index
+from .headers import Sought, refuse_headless, tidy_names, with_given_names
+from .limits import check_bytes, check_rows
 from .names import key
+from .options import Options, ask
+from .wide import lengthened
 
 Source: TypeAlias = str | Path | pd.DataFrame
 
-MAX_ROWS = 20_000_000
-MAX_BYTES = 2_000_000_000
-MAX_WORKBOOK_BYTES = 200_000_000
-TOP = 60  # rows in which the header is sought
-SEPARATORS = (",", ";", "\t", "|", " ")
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".parquet", *WORKBOOKS)
 FILE = "file name"  # the column that a folder adds
+SHEET = "sheet name"  # the column that several sheets add
+LISTED = 50  # names in one line of the report
+SHEETS_OFFERED = 6  # as answers to one question
 
 
-def read_cells(source: Source, names: Collection[str], ignore: Source | None = None) -> pd.DataFrame:
-    """`names` are the keys by which the header is recognised. A folder's file `ignore` is left out."""
+@dataclass
+class Loaded:
+    """A table of several files or sheets has an index of two levels: the part's name, and the row in it."""
+
+    table: pd.DataFrame
+    files: list[str] = field(default_factory=list)  # the relative paths, if it is a folder
+    fields: dict[str, str] = field(default_factory=dict)  # the column for each field of the files' names
+    lacking: dict[str, str] = field(default_factory=dict)  # for a column, a part that does not have it
+    notes: dict[str, str] = field(default_factory=dict)  # for the report
+
+    def add(self, column: str, by_part: Mapping[str, str]) -> None:
+        """Add a column that has one value for each file or sheet."""
+        index = self.table.index
+        self.table[column] = pd.Categorical([by_part[part] for part in index.levels[0]])[index.codes[0]]
+
+
+def load(source: Source, sought: Sought, options: Options) -> Loaded:
+    """Read `source`, going by the `sheet`, `file_names`, `wide` and `ignore` options."""
     if isinstance(source, pd.DataFrame):
-        _check_rows(len(source), "The table")
-        return _with_header(_without_index(source), "The table")
-    path = Path(source).expanduser()
-    if not path.exists():
-        raise InputError(f"There is no file or folder {path}.")
-    if not path.is_dir():
-        return _read_file(path, names)
-    files = sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES and file.name[0] not in ".~")
-    files = [
-        file for file in files if not (isinstance(ignore, str | Path) and file.samefile(Path(ignore).expanduser()))
-    ]
-    if not files:
-        raise InputError(f"The folder {path} has no file that ends in any of {', '.join(SUFFIXES)}.")
-    _check_bytes(sum(file.stat().st_size for file in files), MAX_BYTES, str(path))
-    tables, rows = {}, 0
-    spelling: dict[str, str] = {}
+        check_rows(len(source), "The table")
+        table = without_index(source)
+        loaded = Loaded(tidy_names(with_given_names(table, sought, "The table") if sought.given else table))
+        name = "The table"
+    else:
+        path = Path(source).expanduser()
+        if not path.exists():
+            raise InputError(f"There is no file or folder {path}.")
+        if path.is_dir():
+            return _load_folder(path, sought, options)
+        loaded = _load_file(path, sought, options.sheet)
+        name = path.name
+    if loaded.table.empty:
+        raise InputError(f"{name} has no rows below its header." if loaded.table.shape[1] else f"{name} is empty.")
+    if options.wide:
+        loaded.table = lengthened({name: loaded.table}, options)
+    if options.file_names and not isinstance(source, pd.DataFrame):
+        _add_fields(loaded, folders.named_fields([name], options.file_names), whole=True)
+    return loaded
+
+
+def some(names: Iterable[str]) -> str:
+    """A list for the report, cut short if it is long."""
+    names = list(names)
+    more = f", and {len(names) - LISTED:,} more" if len(names) > LISTED else ""
+    return ", ".join(map(repr, names[:LISTED])) + more
+
+
+def _load_file(path: Path, sought: Sought, wanted: Sequence[str]) -> Loaded:
+    tables = read_tables(path, sought)
+    chosen = {}
+    for sheet in _choose_sheets(tables, sought, wanted, path.name):
+        table = tables[sheet]
+        if sought.given and not table.empty:
+            table = with_given_names(table, sought, path.name)
+        refuse_headless(table, sought, path.name)
+        check_rows(len(table), path.name)
+        chosen[sheet] = tidy_names(table)
+    if not chosen:
+        return Loaded(pd.DataFrame())
+    if len(chosen) == 1:
+        loaded = Loaded(*chosen.values())
+    else:
+        loaded = _joined(chosen)
+        loaded.add(SHEET, {sheet: sheet for sheet in chosen})
+    if any(chosen):
+        others = [sheet for sheet in tables if sheet not in chosen]
+        loaded.notes["Sheet"] = some(chosen) + (f". Not read: {some(others)}" if others else "")
+    return loaded
+
+
+def _choose_sheets(tables: Tables, sought: Sought, wanted: Sequence[str], file: str) -> list[str]:
+    """The sheets that were named, or else the only one that could be the table."""
+    if wanted:
+        spelling = {sheet.casefold(): sheet for sheet in tables}
+        for sheet in wanted:
+            if str(sheet).casefold() not in spelling:
+                raise InputError(
+                    f"{file} has no sheet or table {sheet!r}. It has {some(filter(None, tables)) or 'one'}."
+                )
+        return [sheet if sheet in tables else spelling[str(sheet).casefold()] for sheet in wanted]
+    filled = [sheet for sheet, table in tables.items() if not table.empty] or list(tables)[:1]
+    sheets = [sheet for sheet in filled if sought.suits(set(map(key, tables[sheet])))] or filled
+    if len(sheets) <= 1:
+        return sheets
+    option = sought.sheet_option
+    answers: dict = {f"it is {sheet!r}": {option: sheet} for sheet in sheets[:SHEETS_OFFERED]}
+    if len(sheets) <= LISTED:
+        answers = {"each holds a part of it": {option: sheets}} | answers
+    raise ask(f"{file} has several sheets or tables that could be the one to read: {some(sheets)}.", answers)
+
+
+def _load_folder(folder: Path, sought: Sought, options: Options) -> Loaded:
+    files, passed_over = folders.list_files(folder, options)
+    check_bytes(sum((folder / file).stat().st_size for file in files), str(folder))
+    tables = {}
+    sheets = {}
+    rows = 0
     for file in files:
-        table = _read_file(file, names)
-        _check_rows(rows := rows + len(table), str(path))
+        part = _load_file(folder / file, sought, options.sheet)
+        if part.table.index.nlevels > 1:
+            part.table = part.table.droplevel(0)
+        rows += len(part.table)
+        check_rows(rows, str(folder))
+        sheets |= part.notes
+        if _has_cells(part.table):
+            tables[file] = part.table
+    if not tables:
+        raise InputError(f"The files in {folder} have no rows below their headers.")
+
+    notes = {"Files": f"{len(tables):,} read"} | sheets
+    if len(tables) < len(files):
+        notes["Empty files"] = some(file for file in files if file not in tables)
+    if passed_over:
+        notes["Files not read"] = some(passed_over)
+    fields = folders.named_fields(list(tables), options.file_names or "*")
+    if not any(fields.values()):
+        fields = folders.bids_fields(list(tables))
+    if options.wide:
+        tables = _lengthened_together(tables, fields, options)
+    loaded = _joined(tables)
+    loaded.files = list(tables)
+    loaded.notes = notes
+    loaded.add(FILE, {file: Path(file).stem for file in tables})
+    _add_fields(loaded, fields)
+    return loaded
+
+
+def _has_cells(table: pd.DataFrame) -> bool:
+    return any((table.iloc[:, at].to_numpy(object, na_value="") != "").any() for at in range(table.shape[1]))
+
+
+def _lengthened_together(tables: Tables, fields: folders.Fields, options: Options) -> Tables:
+    """Wide files whose names have the same fields are one part, which is named after the first of them."""
+    parts: dict[tuple[str, ...], Tables] = {}
+    for file, table in tables.items():
+        parts.setdefault(tuple(fields.get(file, {}).values()), {})[file] = table
+    return {next(iter(part)): lengthened(part, options) for part in parts.values()}
+
+
+def _joined(tables: Tables) -> Loaded:
+    """One table of several, whose names may differ in letter case and punctuation."""
+    spelling: dict[str, str] = {}
+    alike = {}
+    for part, table in tables.items():
         if len(set(map(key, table))) == table.shape[1]:
             table = table.rename(columns=lambda name: spelling.setdefault(key(name), name))
-        tables[file.name] = table.assign(**{FILE: file.stem})
-    joined = pd.concat(tables)
-    joined.attrs["lacking"] = {name: file for file, table in tables.items() for name in joined if name not in table}
-    return joined
+        alike[part] = table
+    joined = pd.concat(alike)
+    lacking = {name: part for part, table in alike.items() for name in joined if name not in table}
+    return Loaded(joined, lacking=lacking)
 
 
-def _read_file(path: Path, names: Collection[str]) -> pd.DataFrame:
-    suffix = path.suffix.lower()
-    _check_bytes(path.stat().st_size, MAX_WORKBOOK_BYTES if suffix in WORKBOOKS else MAX_BYTES, path.name)
-    if not path.stat().st_size:
-        raise InputError(f"{path.name} is empty.")
-    reader = _parquet if suffix == ".parquet" else _workbook if suffix in WORKBOOKS else _text
-    try:
-        return _with_header(reader(path, names), path.name)
-    except (InputError, OSError):
-        raise
-    except Exception as error:  # each parser has its own ways to fail on a damaged file
-        raise InputError(f"{path.name} cannot be read as a table: {str(error).strip()}") from error
-
-
-def _parquet(path: Path, _: Collection[str]) -> pd.DataFrame:
-    from pyarrow import parquet
-
-    _check_rows(parquet.read_metadata(path).num_rows, path.name)
-    table = _without_index(pd.read_parquet(path))
-    return table.set_axis(range(1, len(table) + 1))
-
-
-def _workbook(path: Path, names: Collection[str]) -> pd.DataFrame:
-    book = pd.read_excel(path, None, header=None, dtype=object, keep_default_na=False, engine="calamine")
-    found = {name: _header(sheet.head(TOP).to_numpy().tolist(), names) for name, sheet in book.items()}
-    most = max(score[0] for score, _ in found.values())
-    sheets = [name for name, (score, _) in found.items() if score[0] == most and score[1]]
-    if len(sheets) != 1:
-        problem = f"has several sheets that could be the table, {sheets}. Save each as a file" if sheets else "is empty"
-        raise InputError(f"{path.name} {problem}.")
-    sheet, at = book[sheets[0]], found[sheets[0]][1]
-    return sheet.set_axis(sheet.index + 1).set_axis(sheet.iloc[at].tolist(), axis=1).iloc[at + 1 :]
-
-
-def _text(path: Path, names: Collection[str]) -> pd.DataFrame:
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    _check_rows(max(text.count("\n"), text.count("\r")) - TOP, path.name)
-    if "\0" in text:
-        raise InputError(f"{path.name} is not plain text. The formats that can be read are {', '.join(SUFFIXES)}.")
-    lines = re.split(r"\r\n|\r|\n", text[:1_000_000], maxsplit=TOP)[:TOP]
-    tops = {
-        sep: [next(csv.reader([line], delimiter=sep, skipinitialspace=True)) for line in lines] for sep in SEPARATORS
-    }
-    found = {sep: _header(rows, names) for sep, rows in tops.items()}
-    spaced = found.pop(" ")  # a title has spaces too, so they separate only where nothing else gives a header
-    if spaced[0][0] and not any(hits and cells > 1 for (hits, cells), _ in found.values()):
-        found[" "] = spaced
-    separator = max(found, key=lambda sep: found[sep][0])
-    (_, filled), at = found[separator]
-    if not filled:
-        raise InputError(f"{path.name} is empty.")
-    header, width = tops[separator][at], max(map(len, tops[separator][at:])) + 1
-    stream = io.BytesIO(
-        re.split(r"\r\n|\r|\n", text, maxsplit=at + 1)[at + 1 :][0].encode() if lines[at + 1 :] else b""
-    )
-    options = {"dtype": object, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
-    table = pd.read_csv(stream, sep=separator, names=range(width), **options)
-    table.index += at + 2
-    if (overflow := (table.iloc[:, len(header) :] != "").any(axis=1)).any():
-        raise InputError(
-            f"Row {overflow.idxmax()} of {path.name} has more cells than the header. "
-            "Is a column's name missing, or is the separator also used inside a value?"
-        )
-    return table.iloc[:, : len(header)].set_axis(header, axis=1)
-
-
-def _header(rows: Iterable[Sequence[object]], names: Collection[str]) -> tuple[tuple[int, int], int]:
-    """The first row with the most known names and then the most cells: those two counts, and its position."""
-    filled = [[cell for cell in row if str(cell).strip()] for row in rows]
-    scores = [(len(set(map(key, row)) & set(names)), len(row)) for row in filled] or [(0, 0)]
-    return max(scores), scores.index(max(scores))
-
-
-def _without_index(table: pd.DataFrame) -> pd.DataFrame:
-    levels = [name for name in table.index.names if name is not None and name not in table]
-    return table.reset_index(levels) if levels else table
-
-
-def _with_header(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Tidy the names, and drop the columns that have none."""
-    seen: Counter[str] = Counter()
-    header = []
-    for text in (" ".join(str(column).split()) for column in table.columns):
-        seen[text] += 1
-        header.append(f"{text} #{seen[text]}" if text and seen[text] > 1 else text)
-    if table.empty:
-        raise InputError(f"{name} has no rows below its header.")
-    table = table.set_axis(header, axis=1)[list(itertools.compress(header, header))]
-    table.attrs = {}
-    return table
-
-
-def _check_rows(rows: int, name: str) -> None:
-    if rows > MAX_ROWS:
-        raise InputError(f"{name} has more than {MAX_ROWS:,} rows, which is the limit. Analyse it in parts.")
-
-
-def _check_bytes(size: int, limit: int, name: str) -> None:
-    if size > limit:
-        raise InputError(f"{name} is larger than {limit / 1e6:,.0f} MB, which is the limit. Drop unused columns.")
+def _add_fields(loaded: Loaded, fields: folders.Fields, *, whole: bool = False) -> None:
+    """A column for each field of the names. `whole` says that they are all of one file, whatever its sheets."""
+    taken = set(map(key, loaded.table))
+    for name in next(iter(fields.values()), {}):
+        column = f"{name} (file name)" if key(name) in taken else name
+        values = {file: found[name] for file, found in fields.items()}
+        if whole:
+            loaded.table[column] = next(iter(values.values()))
+        else:
+            loaded.add(column, values)
+        loaded.fields[name] = column

@@ -14,15 +14,17 @@ def _numbered(*stems: str) -> set[str]:
     return {stem + end for stem in stems for end in ("", "id", "idx", "index", "n", "no", "nr", "num", "number")}
 
 
-# For each role, the usual names, and then those that count only where none of the usual ones is present.
-USUAL = {
+# For each role, tiers of usual names. A tier counts only where no name of an earlier one is present.
+USUAL: dict[str, tuple[set[str], ...]] = {
     "subject": (
         _numbered("subject", "subj", "sub", "participant", "person", "patient") | {"pid", "ppid", "sid"},
         _numbered("pp", "ppt", "user", "worker", "record", "subjectcode", "participantcode") | {"id", "prolificpid"},
+        {"animal", "animalid", "mouse", "mouseid", "rat", "ratid"},
     ),
     "choice": (
         {"choice", "choices", "chosen", "action", "arm", "chosenarm", "armchosen", "chosenoption"},
         {"response", "resp", "key", "keypress", "button", "option", "deck", "bandit", "selection", "selected"},
+        {"keypressed", "buttonpressed"},
     ),
     "reward": (
         {"reward", "rewards", "rewarded", "outcome", "outcomes", "payoff"},
@@ -32,9 +34,8 @@ USUAL = {
     "trial": (_numbered("trial") | {"trials", "trialinblock"}, {"t", "trialsthisn"}),
     "group": ({"group", "diagnosis"}, {"diag", "dx"}),
     "session": (_numbered("session", "visit"), {"sess", "ses", "timepoint"}),
-    "condition": (set(), set()),
+    "condition": (),  # its usual names mean too many things to be used unasked
 }
-CONDITIONS = {"condition", "cond", "context", "pair"}  # these mean too many things to be used unasked
 
 
 def key(name: object) -> str:
@@ -42,9 +43,14 @@ def key(name: object) -> str:
     return re.sub(r" #\d+$|[\W_]", "", unicodedata.normalize("NFKC", str(name)).casefold())
 
 
-def known(named: Iterable[Name]) -> set[str]:
-    """The keys by which a header is recognised."""
-    return {name for tiers in USUAL.values() for tier in tiers for name in tier} | {key(name) for name in named if name}
+def usual(*roles: str) -> set[str]:
+    """The keys of all the usual names for these roles."""
+    return {name for role in roles for tier in USUAL[role] for name in tier}
+
+
+def words(name: str) -> set[str]:
+    """The words of a name such as `leftStim_2`, in lower case."""
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
 
 
 def find(name: str, columns: Iterable[str]) -> list[str]:
@@ -54,27 +60,39 @@ def find(name: str, columns: Iterable[str]) -> list[str]:
 
 
 def one(name: str, columns: Iterable[str], purpose: str) -> str:
+    """The one column that `name` means. `purpose` says what it was named for, in case there is none."""
     columns = list(columns)
-    if len(found := find(name, columns)) != 1:
+    found = find(name, columns)
+    if len(found) != 1:
         problem = f"{found} all match" if found else "There is no column"
         raise InputError(f"{problem} {name!r}, which was named for {purpose}. The columns are {columns}.")
     return found[0]
 
 
-def assign(columns: list[str], named: Mapping[str, Name], required: Iterable[str]) -> dict[str, str]:
-    """The column for each role of `named` that has one."""
+def candidates(role: str, columns: Iterable[str]) -> list[str]:
+    """The columns in the first tier of usual names that has any."""
+    columns = list(columns)
+    tiers = ([column for column in columns if key(column) in tier] for tier in USUAL[role])
+    return next(filter(None, tiers), [])
+
+
+def assign(
+    columns: list[str], named: Mapping[str, Name], required: Iterable[str], taken: Iterable[str] = ()
+) -> dict[str, str]:
+    """The column for each role of `named` that has one. Columns that are `taken` get a role only by being named."""
     roles = {role: one(name, columns, f"the {role}") for role, name in named.items() if name}
     if len(set(roles.values())) < len(roles):
         raise InputError(f"One column is named for two roles: {roles}.")
-    free, problems = [column for column in columns if column not in roles.values()], []
-    for role in (role for role in named if role not in roles):
-        tiers = ([column for column in free if key(column) in tier] for tier in USUAL[role] if named[role] is None)
-        candidates = next(filter(None, tiers), [])
+    taken = {*taken, *roles.values()}
+    free = [column for column in columns if column not in taken]
+    problems = []
+    for role in [role for role in named if role not in roles]:
+        found = candidates(role, free) if named[role] is None else []
         how = f"Name it with --{role} COLUMN ({role}= in Python)."
-        if len(candidates) == 1:
-            roles[role] = candidates[0]
-        elif candidates:
-            problems.append(f"{' and '.join(map(repr, candidates))} could each be the {role}. {how}")
+        if len(found) == 1:
+            roles[role] = found[0]
+        elif found:
+            problems.append(f"{' and '.join(map(repr, found))} could each be the {role}. {how}")
         elif role in required:
             problems.append(f"No column is clearly the {role}. {how}")
     if problems:

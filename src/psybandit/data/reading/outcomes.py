@@ -1,107 +1,123 @@
-"""Choices as arms from 0, and rewards on a scale from 0 to 1."""
+"""Rewards, forgone outcomes and the schedule, each on its trial's scale."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ...errors import InputError
-from ..trials import MAX_ARMS
-from .cells import EMPTY, Cells
-
-NO_ANSWER = EMPTY | {"miss", "missed", "missing", "timeout", "time out", "too slow", "no response", "noresponse", "nr"}
-CODES = (-9999, -999, -99, -9, 99, 999, 9999)  # usual stand-ins for a missing number
-
-
-class Scale(NamedTuple):
-    """The file's lowest and highest rewards, the one above which a trial is a win, and whether there are just two."""
-
-    low: float
-    high: float
-    win_above: float
-    binary: bool
-
-    def __call__(self, reward: np.ndarray | float) -> np.ndarray:
-        return (np.asarray(reward) - self.low) / (self.high - self.low)
+from . import names, totals
+from .cells import Cells
+from .choices import Choices
+from .episodes import Timeline
+from .expressions import as_column
+from .options import Options
+from .rewards import ask_about_odd_rewards, read_amounts
+from .scales import Scales, find_scales
 
 
-def read_choices(
-    cells: Cells, roles: dict[str, str], missed: Sequence[object], arms: Sequence[object]
-) -> pd.Categorical:
-    """Each trial's label, with the arms as its categories. A missed trial has none."""
-    column = roles["choice"]
-    choice = cells.labels(column, empty=NO_ANSWER - {str(label).casefold() for label in arms})
-    choice = choice.remove_categories(list({_match(label, choice) for label in missed} & set(choice.categories)))
-    if arms:
-        listed = [_match(label, choice) for label in arms]
-        if len(set(listed)) < len(listed):
-            raise InputError(f"The arms {listed} are not all different.")
-        cells.refuse(~choice.isna() & ~choice.isin(listed), column, f"is not among the arms {listed}")
-        choice = choice.set_categories(listed)
-    if not 2 <= len(choice.categories) <= MAX_ARMS:
-        raise InputError(
-            f"A bandit has from 2 to {MAX_ARMS} arms, and column {column!r} has {len(choice.categories):,} "
-            f"choices: {list(choice.categories[:8])}. Name its column with --choice, or list the arms with --arms."
-        )
-    if not arms and len(choice.categories) > 2:
-        for label, reason in _doubts(choice, cells.parsed(roles["reward"])[0]):
-            advice = (
-                f"{reason}, so it may be a typing error or stand for a missed trial. If it is a miss, say "
-                f"--missed={label} (missed= in Python). If it is an arm, list them all with --arms (arms=)"
-            )
-            cells.refuse(np.asarray(choice == label), column, advice)
-    return choice
+@dataclass(frozen=True)
+class Outcomes:
+    """Each array has an entry per row of the file. Amounts are in the file's units, and NaN where none was seen."""
+
+    amount: np.ndarray
+    forgone: np.ndarray | None
+    no_feedback: np.ndarray
+    scales: Scales
+    meanings: dict[str, float]  # what words or codes were taken for
+    schedule: np.ndarray  # (rows, arms), on the scale of the rewards; or no columns
+    schedule_columns: list[str]
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """Those columns of the trials table that these outcomes call for."""
+        columns = {}
+        if self.no_feedback.any():
+            columns["no_feedback"] = self.no_feedback
+        if self.forgone is not None:
+            columns["forgone"] = self.scales(self.forgone)
+        if not self.scales.binary:
+            columns["win_above"] = self.scales(self.scales["win_above"])
+        return columns | {f"p_{arm}": expected for arm, expected in enumerate(self.schedule.T)}
 
 
-def read_rewards(cells: Cells, column: str, answered: np.ndarray) -> tuple[np.ndarray, Scale]:
-    """The file's rewards, missing on a missed trial whatever was logged there."""
-    reward = cells.numbers(column, answered)
-    refuse_codes(cells, column, reward)
-    values = np.unique(reward[answered])
-    if len(values) < 2:
-        if not np.isin(values, (0, 1)).all() or not len(values):
-            raise InputError(f"The rewards in column {column!r} never differ, so there is nothing to learn from.")
-        values = np.array([0.0, 1.0])
-    low, high = values[[0, -1]].tolist()
-    if len(values) == 2:
-        return reward, Scale(low, high, low, True)
-    return reward, Scale(low, high, 0.0 if low < 0 < high else min(float(np.nanmedian(reward)), values[-2]), False)
+def read_outcomes(
+    cells: Cells,
+    column: str,
+    spare: list[str],
+    choices: Choices,
+    timeline: Timeline,
+    shown: np.ndarray,
+    options: Options,
+) -> Outcomes:
+    """A trial that was missed, or whose outcome was not `shown`, has no reward whatever was logged there."""
+    seen = choices.answered & shown
+    amount, meanings = read_amounts(cells, column, seen, spare, options)
+    if options.running_total:
+        amount = totals.steps(amount, timeline.keys)
+    amount = np.where(seen, amount, np.nan)
+    no_feedback = ~shown | (seen & np.isnan(amount))
+
+    condition = timeline.labels["condition"].codes if "condition" in timeline.labels else 0
+    group = _combined(choices.cue_codes, condition)
+    ask_about_odd_rewards(cells, column, amount, group, options)
+    forgone = _read_forgone(cells, choices, choices.answered & ~no_feedback, group, options)
+    stretch = _combined(timeline.keys["person"].to_numpy(), timeline.block, choices.cue_codes)
+    paid = [amount] if forgone is None else [amount, forgone]
+    scales = find_scales(paid, group, stretch, options.reward_range, column)
+
+    schedule_columns = _schedule_columns(cells, choices, options)
+    schedule = _read_schedule(cells, schedule_columns, choices, scales, options)
+    return Outcomes(amount, forgone, no_feedback, scales, meanings, schedule, schedule_columns)
 
 
-def refuse_codes(cells: Cells, column: str, values: np.ndarray) -> None:
-    """Refuse a value such as -99 that lies far outside the range of all the others."""
-    coded = np.isin(values, CODES)
-    rest = values[~coded & np.isfinite(values)]
-    if len(rest) and (spread := np.ptp(rest)):
-        far = coded & (np.abs(values - rest.mean()) > 3 * spread)
-        cells.refuse(far, column, "looks like a code for a missing value. Leave such cells empty")
+def _combined(first: np.ndarray, *others: np.ndarray | int) -> np.ndarray:
+    """A number from 0 for each combination of codes."""
+    codes = first
+    for other in others:
+        if np.any(other):
+            codes = pd.factorize(codes.astype(np.int64) * (int(np.max(other)) + 1) + other)[0]
+    return codes
 
 
-def _match(label: object, choice: pd.Categorical) -> str:
-    """The category that a user means by `label`, or else the label itself."""
-    text = str(label).strip()
-    number = pd.to_numeric(text, errors="coerce")
-    text = text if pd.isna(number) else f"{number:.15g}"
-    return next((category for category in choice.categories if category.casefold() == text.casefold()), text)
+def _read_forgone(
+    cells: Cells, choices: Choices, seen: np.ndarray, group: np.ndarray, options: Options
+) -> np.ndarray | None:
+    if not options.forgone:
+        return None
+    column = as_column(cells, options.forgone, "forgone")
+    forgone = np.where(seen, read_amounts(cells, column, seen, [], options, optional=True)[0], np.nan)
+    on_offer = len(choices.arms) if choices.offered is None else choices.offered.sum(axis=1)
+    problem = "is the outcome of the one unchosen option, so the trial must have two on offer"
+    cells.refuse(np.isfinite(forgone) & (on_offer != 2), column, problem)
+    ask_about_odd_rewards(cells, column, forgone, group, options)
+    return forgone
 
 
-def _doubts(choice: pd.Categorical, reward: np.ndarray) -> list[tuple[str, str]]:
-    """The labels that do not behave like arms, each with the reason."""
-    labels, doubts = choice.categories, []
-    numbers = pd.to_numeric(labels, errors="coerce").to_numpy(float)
-    table = pd.Series(reward).groupby(choice.codes).agg(["size", "nunique", "max"]).loc[0:]
-    share, others_vary = table["size"] / table["size"].sum(), (table["nunique"] > 1).sum() == len(labels) - 1
-    for arm, (label, number) in enumerate(zip(labels, numbers, strict=True)):
-        rest = np.delete(numbers, arm)
-        if table["nunique"][arm] == 0:
-            doubts.append((label, "never has a reward"))
-        elif (number < 0 <= rest.min()) or (number in (9, *CODES) and number > rest.max() + 3):
-            doubts.append((label, "lies apart from the other choices"))
-        elif np.isnan(number) and not np.isnan(rest).any():
-            doubts.append((label, "is text, unlike the other choices"))
-        elif len(labels) <= 6 and share[arm] < 0.1 / len(labels):
-            doubts.append((label, "is hardly ever chosen"))
-        elif others_vary and table["nunique"][arm] == 1 and table["size"][arm] >= 5 and table["max"][arm] <= 0:
-            doubts.append((label, "never pays"))
-    return doubts
+def _schedule_columns(cells: Cells, choices: Choices, options: Options) -> list[str]:
+    """The columns that were named, or else those of a table that psybandit simulated."""
+    if options.schedule:
+        return [names.one(name, cells.table, "the schedule") for name in options.schedule]
+    own = [f"p_{arm}" for arm in range(len(choices.arms))]
+    return own if set(own) <= set(cells.table) and not options.positions else []
+
+
+def _read_schedule(cells: Cells, columns: list[str], choices: Choices, scales: Scales, options: Options) -> np.ndarray:
+    """With `positions`, the columns are for the places. Otherwise they are for the arms."""
+    if not columns:
+        return np.empty((len(choices.arm), 0))
+    by_place = choices.places if options.positions else None
+    if len(columns) != (len(choices.arms) if by_place is None else by_place.shape[1]):
+        each = f"the arms {choices.arms}" if by_place is None else f"the positions {list(options.positions)}"
+        raise InputError(f"The schedule needs a column for each of {each}, not {columns}.")
+    values = np.column_stack([cells.numbers(column) for column in columns])
+    if scales.binary:
+        values = values / 100 if values.max() > 1 else values
+        for column, chances in zip(columns, values.T, strict=True):
+            cells.refuse((chances < 0) | (chances > 1), column, "is no probability or percentage of the higher reward")
+    else:
+        values = np.column_stack([scales(points) for points in values.T]).clip(0, 1)
+    if by_place is None:
+        return values
+    by_arm = np.zeros((len(values), len(choices.arms) + 1))  # the last column takes the empty places
+    np.put_along_axis(by_arm, by_place, values, axis=1)
+    return by_arm[:, :-1]

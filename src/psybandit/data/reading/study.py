@@ -1,21 +1,19 @@
 """A whole study: its trials, and what is known about each person."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ...errors import InputError
 from . import names
 from .cells import Cells
-from .files import Source, read_cells
-from .outcomes import refuse_codes
-from .trials import listed, per_person, read_trials
-
-MOSTLY = 0.5  # the share of numbers above which a column's text is a mistake
-LISTED = 50  # IDs in one line of the report
+from .files import LISTED, Source, some
+from .options import listed
+from .people import People, PeopleOptions, load_people, read_people
+from .trials import per_person, read_trials
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,37 +29,93 @@ class Study:
 
 
 def read_study(
-    trials: Source, symptoms: Source | None = None, *, covariates: Sequence[str] = (), **columns: Any
+    trials: Source,
+    symptoms: Source | None = None,
+    *,
+    covariates: Sequence[str] = (),
+    scores: Sequence[str] = (),
+    missing: Sequence[object] | Mapping[str, Any] = (),
+    symptom_id: str | None = None,
+    symptom_sheet: str | Sequence[str] | None = None,
+    symptom_where: str | None = None,
+    **options: Any,
 ) -> Study:
-    """`read_trials` with these keywords, joined to a table with a row per person.
+    """Read a study's trials, and join them to a table of its people.
 
-    Every column of numbers in `symptoms` is a score, unless it is a covariate or the group. Those two may be in
-    either table.
+    Args:
+        trials: What `read_trials` takes.
+        symptoms: A file or DataFrame with a row per person, or a row per person and scale.
+        covariates: Columns of either table to control for.
+        scores: The columns of `symptoms` that are scores. By default, all columns of numbers that have no other use.
+        missing: Codes in `symptoms` that stand for no value: [-9], or for one column "age=99" or {"age": 99}.
+        symptom_id: The column of IDs in `symptoms`, if it is not named as in the trials.
+        symptom_sheet: The sheet or sheets of `symptoms`.
+        symptom_where: An expression for the rows of `symptoms` to keep.
+        **options: Keywords of `read_trials`. The `group` may be in either table.
     """
-    covariates, group = listed(covariates), columns.get("group")
-    scores = None if symptoms is None else _score_cells(symptoms, columns.get("subject"), [group, *covariates])
-    if group and scores is not None and names.find(group, list(scores.table)):
-        columns = columns | {"group": False}
-    table = read_trials(trials, ignore=symptoms, **columns)
-    people, reading = pd.Index(table["subject"].unique(), name="subject"), table.attrs["reading"]
-    known, unmatched = pd.DataFrame(index=people), pd.DataFrame({"subject": [], "problem": []}, dtype=str)
-    if scores is not None:
-        known, unmatched = _read_scores(scores, people)
-        reading |= {f"IDs {problem}": _some(ids) for problem, ids in unmatched.groupby("problem")["subject"]}
-        wanted: dict[str, names.Name] = {"group": False if "group" in table else group}
-        if column := names.assign([name for name in known if name not in covariates], wanted, []).get("group"):
-            table["group"] = _as_labels(known.pop(column), table["subject"])
-            reading["Columns used"] += f", group = {column!r} in the symptom table"
-        known = known.drop(columns=[name for name in known if names.key(name) in _not_scores(covariates)])
+    covariates = listed(covariates)
+    group = options.get("group")
+    ignore = listed(options.get("ignore"))
+    about_people = PeopleOptions(
+        id_column=symptom_id,
+        sheet=listed(symptom_sheet),
+        where=symptom_where,
+        missing=_listed_codes(missing),
+        scores=listed(scores),
+        wanted=[*listed(group), *covariates],
+        ignore=ignore,
+    )
+    if isinstance(symptoms, str | Path):
+        options["ignore"] = [*ignore, Path(symptoms)]  # it may lie in the folder of trials
+    loaded = None if symptoms is None else load_people(symptoms, options.get("subject"), about_people)
+    if group and loaded and names.find(group, loaded.table):
+        options["group"] = False
+    table = read_trials(trials, **options)
+    reading = table.attrs["reading"]
+    subjects = pd.Index(table["subject"].unique(), name="subject")
 
-    held = pd.DataFrame({name: _take_covariate(name, known, table) for name in covariates}, people)
-    numeric = known.select_dtypes("number").dropna(axis=1, how="all")
-    if scores is not None:
-        reading |= _scores_in_words(numeric, known)
+    if loaded is None:
+        people = People(pd.DataFrame(index=subjects), pd.DataFrame({"subject": [], "problem": []}, dtype=str), [], {})
+    else:
+        people = read_people(loaded, subjects, table.attrs["subject_column"], about_people)
+    reading |= people.notes | _unmatched_in_words(people.unmatched)
+    known = people.known.drop(columns=people.not_scores)
+
+    reading |= _take_group(known, table, group, covariates)
+    held = pd.DataFrame({name: _take_covariate(name, known, table) for name in covariates}, subjects)
+    numeric = _take_scores(known, about_people.scores)
+    if symptoms is not None:
+        reading |= _scores_in_words(numeric, [*known.columns.drop(numeric.columns), *people.not_scores])
     if covariates:
         reading["Covariates"] = ", ".join(f"{name!r} as {_kind(values)}" for name, values in held.items())
-    labels = table.groupby("subject")["group"].first() if "group" in table else pd.Series(None, people, "category")
-    return Study(table, numeric, held, labels.rename("group"), unmatched, reading)
+    labels = table.groupby("subject")["group"].first() if "group" in table else pd.Series(None, subjects, "category")
+    if "group" in table:
+        reading |= _groups_in_words(labels)
+    return Study(table, numeric, held, labels.rename("group"), people.unmatched, reading)
+
+
+def _listed_codes(missing: Sequence[object] | Mapping[str, Any]) -> list[object]:
+    if isinstance(missing, Mapping):
+        return [f"{column}={code}" for column, codes in missing.items() for code in listed(codes)]
+    return listed(missing)
+
+
+def _take_group(known: pd.DataFrame, trials: pd.DataFrame, named: names.Name, covariates: list[str]) -> dict[str, str]:
+    """Move the group from `known` to `trials`, unless they have one. Give notes for the report."""
+    free = [column for column in known if not names.find(column, covariates)]
+    notes = {}
+    if "group" not in trials:
+        column = names.assign(free, {"group": named}, required=[]).get("group")
+        if column:
+            trials["group"] = _as_labels(known.pop(column), trials["subject"])
+            notes["Columns used"] = (
+                f"{trials.attrs['reading']['Columns used']}, group = {column!r} in the symptom table"
+            )
+    unused = [column for column in free if column in known and names.key(column) in names.USUAL["group"][0]]
+    if unused:
+        known.drop(columns=unused, inplace=True)
+        notes["Not the group"] = f"{some(unused)} in the symptom table. To use one, name it with --group."
+    return notes
 
 
 def _as_labels(by_person: pd.Series, subject: pd.Series) -> pd.Categorical:
@@ -74,64 +128,43 @@ def _take_covariate(name: str, known: pd.DataFrame, trials: pd.DataFrame) -> pd.
     """Remove it from `known`, where it would pass for a score, or else read it from the trials."""
     if names.find(name, known):
         return known.pop(names.one(name, known, "a covariate"))
-    column = names.one(name, [*known, *trials] if name not in trials else trials, "a covariate")
-    cells = Cells(trials[["subject", column]], {"subject": "subject"}, "subject")
+    column = name if name in trials else names.one(name, [*known, *trials], "a covariate")
+    cells = Cells(trials[["subject", column]], "subject")
     labels = per_person(cells, column, cells.ids().codes, "leave it out of --covariates")
-    first = trials.assign(value=labels).groupby("subject")["value"].first().astype(object)
+    first = pd.Series(labels).groupby(trials["subject"]).first().astype(object)
     return first.astype(float) if pd.api.types.is_numeric_dtype(trials[column]) else first
 
 
-def _scores_in_words(numeric: pd.DataFrame, known: pd.DataFrame) -> dict[str, str]:
+def _take_scores(known: pd.DataFrame, named: Sequence[str]) -> pd.DataFrame:
+    numeric = known.select_dtypes("number")
+    if not named:
+        return numeric.dropna(axis=1, how="all")
+    columns = list(dict.fromkeys(names.one(name, known, "a score") for name in named))
+    for column in columns:
+        if column not in numeric:
+            raise InputError(f"Column {column!r} was named as a score, and does not hold numbers.")
+    return numeric[columns]
+
+
+def _scores_in_words(numeric: pd.DataFrame, others: list[str]) -> dict[str, str]:
     words = {"Symptom scores": ", ".join(map(repr, numeric)) or "None: the table has no column of numbers for them"}
-    others = [name for name in known if name not in numeric]
-    return words | ({"Not scores": ", ".join(map(repr, others))} if others else {})
+    return words | ({"Not scores": some(others)} if others else {})
+
+
+def _groups_in_words(labels: pd.Series) -> dict[str, str]:
+    sizes = labels.value_counts(sort=False).head(LISTED)
+    words = {"Groups": ", ".join(f"{label!r} ({size:,})" for label, size in sizes.items()) or "None"}
+    if labels.isna().any():
+        words["People with no group"] = some(labels.index[labels.isna()])
+    return words
+
+
+def _unmatched_in_words(unmatched: pd.DataFrame) -> dict[str, str]:
+    words = {}
+    for problem, ids in unmatched.groupby("problem")["subject"]:
+        words[f"IDs {problem}"] = some(ids) + (" in unmatched_ids.csv" if len(ids) > LISTED else "")
+    return words
 
 
 def _kind(values: pd.Series) -> str:
     return "a number" if pd.api.types.is_numeric_dtype(values) else "categories"
-
-
-def _not_scores(covariates: Sequence[str]) -> set[str]:
-    """Columns that describe the design, and a saved index."""
-    design = names.USUAL["group"][0] | names.USUAL["session"][0] | {"unnamed0"}
-    return design - set(map(names.key, covariates))
-
-
-def _score_cells(source: Source, subject: names.Name, others: Iterable[names.Name]) -> Cells:
-    table = read_cells(source, names.known([subject, *others]))
-    named = subject if subject and names.find(subject, table) else None
-    try:
-        column = names.assign(list(table), {"subject": named}, ["subject"])["subject"]
-    except InputError as error:
-        raise InputError(
-            f"The symptom table needs one column of IDs, named 'subject' or as in the trials. It has {list(table)}."
-        ) from error
-    return Cells(table, {name: name for name in table}, column)
-
-
-def _read_scores(cells: Cells, people: pd.Index) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each person's row, and the IDs that have none. A repeated ID is used only if its rows agree."""
-    columns: dict[str, Any] = {}
-    for name in cells.table.columns.drop(cells.subject):
-        values, empty = cells.parsed(name)
-        if np.isfinite(values).sum() >= MOSTLY * (~empty).sum():
-            columns[name] = cells.numbers(name, optional=True)
-            refuse_codes(cells, name, columns[name])
-        else:
-            columns[name] = cells.labels(name).astype(object)
-    table = pd.DataFrame(columns, pd.Index(cells.ids().astype(str), name="subject"))
-    distinct = table[~pd.MultiIndex.from_arrays([table.index, *columns.values()]).duplicated()]
-    conflicts = distinct.index[distinct.index.duplicated()].unique()
-    problems = {
-        "with trials but no symptom row": people.difference(table.index),
-        "with a symptom row but no trials": table.index.difference(people),
-        "repeated with different scores, and left out": conflicts,
-        "repeated with the same scores, and used once": table.index[table.index.duplicated()].difference(conflicts),
-    }
-    unmatched = [(subject, problem) for problem, ids in problems.items() for subject in ids]
-    return distinct.drop(conflicts).reindex(people), pd.DataFrame(unmatched, columns=["subject", "problem"], dtype=str)
-
-
-def _some(ids: pd.Series) -> str:
-    more = f", and {len(ids) - LISTED:,} more in unmatched_ids.csv" if len(ids) > LISTED else ""
-    return ", ".join(map(repr, ids.iloc[:LISTED])) + more

@@ -1,22 +1,35 @@
 """A researcher's file of choices as a trials table."""
 
-import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...errors import InputError
-from . import names
-from .cells import Cells
-from .episodes import read_timeline, whole
-from .files import FILE, Source, read_cells
+from . import folders, names, summary, wide
+from .cells import NO_ANSWER, NO_LABEL, Cells, whole
+from .choices import Choices, read_choices
+from .design import check_design
+from .episodes import Timeline, read_timeline
+from .expressions import as_column, as_mask, columns_of, is_expression, mentioned
+from .files import FILE, SHEET, Loaded, Source, load
+from .headers import Sought
+from .limits import MAX_PEOPLE
 from .names import Name
-from .outcomes import Scale, read_choices, read_rewards
+from .options import Options, ask, listed
+from .outcomes import Outcomes, read_outcomes
+from .rows import keep_trials, keep_where
 
-MAX_PEOPLE = 200_000
-RESERVED = r"subject|block|trial|choice|reward|group|session|condition|half|forced|better|win_above|sd|p_\d+|file_\w+"
+# The engine and the tasks give these names a meaning, so a file's own column of such a name is renamed.
+RESERVED = re.compile(
+    r"subject|block|trial|choice|reward|group|session|condition|cue|forced|no_feedback|forgone|shows_forgone"
+    r"|feedback|offered|forgone_arm|half|better|win_above|sd|reward_low|reward_high"
+    r"|(?:p|offered|\w+_if)_\d+|file_\w+"
+)
 
 
 def read_trials(
@@ -34,60 +47,82 @@ def read_trials(
     schedule: Sequence[str] = (),
     missed: Sequence[object] = (),
     arms: Sequence[object] = (),
-    ignore: Source | None = None,
+    where: str | None = None,
+    reward_values: Mapping[Any, Any] | Sequence[str] | None = None,
+    reward_range: Sequence[float] | None = None,
+    running_total: bool = False,
+    cue: str | Sequence[str] | None = None,
+    offered: Sequence[str] = (),
+    positions: Sequence[object] = (),
+    forced: str | None = None,
+    no_feedback: str | None = None,
+    forgone: str | None = None,
+    file_names: str | None = None,
+    sheet: str | Sequence[str] | None = None,
+    header: Sequence[str] = (),
+    wide: bool = False,
+    session_order: str | Sequence[object] = (),
+    ignore: str | Path | Sequence[str | Path] | None = (),
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, TXT, Excel or Parquet file, a folder with a file per person, or a DataFrame.
+    """Read a study's trials from a file, a folder or a DataFrame. `docs/reading.md` gives the rules.
 
-    The first keywords name columns. Usual names are found unaided, and False says that there is no such column.
-    `reset` says whether learning restarts at a block. `schedule` names each arm's expected reward, `missed` lists
-    labels that stand for no answer, `arms` lists the arms' labels in order, and `ignore` is a file in the folder that
-    holds no trials.
+    Args:
+        source: Delimited text, a workbook, Parquet, JSON, or an SPSS, R or MATLAB file; or a folder of such files.
+        subject, choice, reward, block, trial, group, session, condition: The column for each. None finds a usual
+            name, and False says that there is none. `choice` and `reward` may be expressions, such as "gain + loss".
+        reset: Whether learning restarts at each block.
+        schedule: For each arm, the column with its chance of the higher reward, or its mean points.
+        missed: Choices that stand for no answer.
+        arms: The options' labels, in order.
+        where: An expression for the rows to keep, such as "phase != 'practice'".
+        reward_values: What words or codes are worth, such as {"win": 1, "lose": 0}. None is an unknown outcome.
+        reward_range: The rewards that become 0 and 1, so that a fit does not depend on who else is in the file.
+        running_total: Whether the reward column adds up the outcomes so far.
+        cue: The column, or columns, whose labels each have their own arms.
+        offered: The columns with the options shown. `choice` is one of those options, unless there are `positions`.
+        positions: The choice that stands for each of the `offered` columns, such as ["left", "right"].
+        forced: A column or expression for the trials that teach and are not scored.
+        no_feedback: A column or expression for the trials that are scored and teach no value.
+        forgone: A column or expression for what the unchosen option paid. It is empty where that was not shown.
+        file_names: A pattern for the files to read, whose fields are columns: "sub-{subject}_ses-{session}*".
+        sheet: The sheet or sheets of a workbook, or the table in an R, MATLAB or JSON file.
+        header: The names of the columns, for files that have no header.
+        wide: Whether there is a row per person, with columns such as `choice_1` and `choice_2`.
+        session_order: The sessions in time order, or the format of their dates, such as "%d/%m/%Y".
+        ignore: Columns to ask no question about, and files or subfolders that hold no trials.
 
-    In the result, choices are arms from 0 and rewards run from 0 to 1. `file_choice`, `file_reward`, `file_block` and
-    `file_trial` keep the file's own values, and `attrs["reading"]` says in words how it was read.
+    Returns:
+        A row per trial, in which choices are arms from 0 and rewards run from 0 to 1. The `file_` columns keep the
+        file's own values, its other columns follow, and `attrs["reading"]` says in words how it was read.
+
+    Raises:
+        InputError: If a file cannot be read. It is a `Question` if it could be read in several ways.
     """
-    named = dict(subject=subject, choice=choice, reward=reward, block=block, trial=trial, group=group)
-    named |= dict(session=session, condition=condition)
-    schedule, missed, arms = (listed(values) for values in (schedule, missed, arms))
-    table = read_cells(source, names.known(named.values()), ignore)
-    columns = [column for column in table if column != FILE]
-    roles = names.assign(columns, named, ["choice", "reward"] if FILE in table else ["subject", "choice", "reward"])
-    cells = Cells(table, roles, roles.get("subject", FILE))
-
-    people = cells.ids()
-    if len(people.categories) > MAX_PEOPLE:
-        raise InputError(f"Column {cells.subject!r} has more than {MAX_PEOPLE:,} IDs, which is the limit.")
-    timeline = read_timeline(cells, roles, people.codes, reset, condition)
-    label = read_choices(cells, roles, missed, arms)
-    answered = ~label.isna()
-    points, scale = read_rewards(cells, roles["reward"], answered)
-    result = {
-        "subject": people.categories.take(people.codes),
-        "block": timeline.block,
-        "trial": timeline.trial,
-        "choice": label.codes.astype(int) if answered.all() else np.where(answered, label.codes, np.nan),
-        "reward": scale(points),
-    }
-    if "group" in roles:
-        result["group"] = per_person(cells, roles["group"], people.codes, "--group none")
-    result |= {role: values for role, values in timeline.labels.items() if role != "block"}
-    if not scale.binary:
-        result["win_above"] = scale(scale.win_above)
-    schedule = [names.one(name, columns, "the schedule") for name in schedule] or _own_schedule(columns, label)
-    result |= _read_schedule(cells, schedule, label, scale)
-    result |= {"file_choice": label, "file_reward": points}
-    result |= {"file_block": timeline.labels["block"]} if "block" in roles else {}
-    result |= {"file_trial": whole(cells.numbers(roles["trial"]))} if "trial" in roles else {}
-    unused = [column for column in columns if column not in (*roles.values(), *schedule)]
-    result |= {f"{name} (file)" if re.fullmatch(RESERVED, name) else name: cells.other(name) for name in unused}
-
-    trials = pd.DataFrame(result).sort_values(["subject", "block", "trial"], ignore_index=True)
-    trials.attrs["reading"] = _reading(trials, {"subject": FILE} | roles, unused, schedule, scale, timeline.resets)
-    return trials
-
-
-def listed(values: Sequence[object] | str | float) -> list:
-    return [values] if isinstance(values, str | int | float) else list(values)
+    roles = dict(subject=subject, choice=choice, reward=reward, block=block, trial=trial, group=group)
+    options = Options(
+        named=roles | dict(session=session, condition=condition),
+        reset=reset,
+        schedule=listed(schedule),
+        missed=listed(missed),
+        arms=listed(arms),
+        where=where,
+        reward_values=reward_values if isinstance(reward_values, Mapping) else listed(reward_values),
+        reward_range=_checked_range(listed(reward_range)),
+        running_total=running_total,
+        cue=listed(cue),
+        offered=listed(offered),
+        positions=listed(positions),
+        forced=forced,
+        no_feedback=no_feedback,
+        forgone=forgone,
+        file_names=file_names,
+        sheet=listed(sheet),
+        header=listed(header),
+        wide=wide,
+        session_order=listed(session_order),
+        ignore=listed(ignore),
+    )
+    return _read(source, options)
 
 
 def per_person(cells: Cells, column: str, person: np.ndarray, way_out: str) -> pd.Categorical:
@@ -100,55 +135,182 @@ def per_person(cells: Cells, column: str, person: np.ndarray, way_out: str) -> p
     return pd.Categorical.from_codes(first.fillna(-1).astype(int), labels.categories)
 
 
-def _own_schedule(columns: list[str], label: pd.Categorical) -> list[str]:
-    """The columns of a table that psybandit simulated."""
-    own = [f"p_{arm}" for arm in range(len(label.categories))]
-    return own if set(own) <= set(columns) else []
+def _read(source: Source, options: Options) -> pd.DataFrame:
+    loaded = load(source, _sought(options), options)
+    columns = [column for column in loaded.table if column not in (FILE, SHEET)]
+    options = replace(options, ignore=[*options.ignore, *_spelt_as_in_file(options.ignore, columns)])
+    in_design = _design_columns(options, list(loaded.table))
+    roles = _assign_roles(loaded, columns, in_design, options)
+    cells = _cells(loaded, roles, options)
+    notes = loaded.notes | keep_where(cells, options.where)
+    in_design += _work_out_expressions(cells, roles, options)
+
+    def spare() -> list[str]:
+        return [column for column in columns if column not in (*roles.values(), *in_design)]
+
+    notes |= keep_trials(cells, roles, spare(), options)
+    people = cells.ids()
+    if len(people.categories) > MAX_PEOPLE:
+        raise InputError(f"Column {cells.subject!r} has more than {MAX_PEOPLE:,} IDs, which is the limit.")
+    choices = read_choices(cells, roles, spare(), options)
+    shown = ~_marked(cells, options.no_feedback, "no-feedback")
+    timeline = read_timeline(cells, loaded, roles, spare(), people.codes, choices, shown, options)
+    outcomes = read_outcomes(cells, roles["reward"], spare(), choices, timeline, shown, options)
+
+    result = _modelled_columns(cells, roles, people, timeline, choices, outcomes, options)
+    result |= _file_columns(cells, loaded, roles, timeline, choices, outcomes)
+    others = [column for column in columns if column not in (*roles.values(), *outcomes.schedule_columns)]
+    kept_as = {column: f"{column} (file)" if RESERVED.fullmatch(column) else column for column in others}
+    result |= {name: cells.other(column) for column, name in kept_as.items()}
+    trials = pd.DataFrame(result).sort_values(["subject", "block", "trial"], ignore_index=True)
+
+    unused = {column: kept_as[column] for column in spare() if column in kept_as}
+    check_design(trials, choices.arms, roles, unused, columns, options)
+    reading = summary.in_words(trials, roles, list(unused), choices, timeline, outcomes, options)
+    trials.attrs = {"reading": reading | notes, "arms": choices.arms, "other_columns": list(kept_as.values())}
+    trials.attrs["subject_column"] = cells.subject
+    return trials
 
 
-def _read_schedule(cells: Cells, columns: list[str], label: pd.Categorical, scale: Scale) -> dict[str, np.ndarray]:
-    if not columns:
-        return {}
-    if len(columns) != len(label.categories):
-        raise InputError(f"The schedule needs a column for each of the arms {list(label.categories)}, not {columns}.")
-    values = np.column_stack([cells.numbers(column) for column in columns])
-    if scale.binary:
-        values = values / 100 if values.max() > 1 else values
-        for column, chances in zip(columns, values.T, strict=True):
-            cells.refuse((chances < 0) | (chances > 1), column, "is no probability or percentage of the higher reward")
-    else:
-        values = scale(values).clip(0, 1)
-    return dict(zip((f"p_{arm}" for arm in itertools.count()), values.T, strict=False))
+def _checked_range(ends: list) -> list[float]:
+    numbers = pd.to_numeric(pd.Series(ends, dtype=object), errors="coerce").astype(float).tolist()
+    if ends and not (len(ends) == 2 and np.isfinite(numbers).all() and numbers[0] < numbers[1]):
+        raise InputError(f"--reward-range takes the lowest reward and then the highest, not {ends}.")
+    return numbers
 
 
-def _reading(
-    trials: pd.DataFrame, roles: dict[str, str], unused: list[str], schedule: list[str], scale: Scale, resets: bool
-) -> dict[str, str]:
-    lengths, blocks = trials.groupby("subject").size(), trials.groupby("subject")["block"].nunique()
-    misses, counts = trials["choice"].isna(), trials["file_choice"].value_counts(sort=False)
-    missed = f"{misses.sum():,}, in {trials['subject'][misses].nunique():,} of the people"
-    apart = " and each ".join(role for role in ("session", "condition") if role in roles)
-    if "block" not in roles:
-        learning = "There is no block column."
-    else:
-        learning = "Learning restarts at each block." if resets else "Learning carries on across the file's blocks."
-    rewards = f"{scale.low:g} or {scale.high:g}" if scale.binary else f"from {scale.low:g} to {scale.high:g}"
-    scaling = "used as they are" if (scale.low, scale.high) == (0, 1) else "scaled linearly to run from 0 to 1"
-    reading = {
-        "Columns used": ", ".join(f"{role} = {column!r}" for role, column in roles.items()),
-        "Other columns": ", ".join(map(repr, unused)) or "None",
-        "People": f"{len(lengths):,}, with {_span(lengths)} trials each and {len(trials):,} in all",
-        "Order": "By trial number" if "trial" in roles else "There is no trial column, so rows are in the file's order",
-        "Arms": ", ".join(f"{name!r} is arm {arm} ({n:,} choices)" for arm, (name, n) in enumerate(counts.items())),
-        "Rewards": f"{rewards.capitalize()}, {scaling}. A win is a reward above {scale.win_above:g}.",
-        "Blocks": f"{learning} {f'Each {apart} is learnt separately. ' if apart else ''}"
-        f"Stretches of learning per person: {_span(blocks)}.",
-        "Missed trials": f"{missed}. They are not scored, and teach nothing." if misses.any() else "None",
+def _sought(options: Options) -> Sought:
+    """A header is known by the usual names and the user's own. A sheet of trials has a column of choices."""
+
+    def keys(*texts: Name) -> set[str]:
+        return {names.key(name) for text in texts if text for name in (text, *mentioned(text))}
+
+    choice = keys(options.named["choice"]) or names.usual("choice")
+    known = names.usual(*names.USUAL) | keys(*options.named.values())
+    return Sought(known, suits=lambda header: bool(header & choice), given=options.header)
+
+
+def _spelt_as_in_file(ignore: Sequence[str | Path], columns: list[str]) -> list[str]:
+    found = [column for name in ignore if isinstance(name, str) for column in names.find(name, columns)]
+    return [column for column in found if column not in ignore]
+
+
+def _design_columns(options: Options, columns: list[str]) -> list[str]:
+    """The columns that the options for the design use."""
+    single = {"forced": options.forced, "no-feedback": options.no_feedback, "forgone": options.forgone}
+    texts = {"cue": options.cue, "offered": options.offered, "schedule": options.schedule}
+    texts |= {option: [text] for option, text in single.items() if text}
+    return [column for option in texts for text in texts[option] for column in columns_of(text, columns, f"--{option}")]
+
+
+def _assign_roles(loaded: Loaded, columns: list[str], in_design: list[str], options: Options) -> dict[str, str]:
+    """The column for each role, or the expression. The fields of the files' names come before usual names."""
+    named = dict(options.named)
+    for role, column in loaded.fields.items():
+        stated = bool(options.file_names and f"{{{role}}}" in options.file_names)
+        in_file = role in named and names.candidates(role, (name for name in columns if name != column))
+        if role in named and named[role] is None and (stated or not in_file):
+            named[role] = column
+    worked_out = {role: text for role in ("choice", "reward") if (text := named[role]) and is_expression(text, columns)}
+    named |= dict.fromkeys(worked_out, False)
+    in_parts = FILE in loaded.table or SHEET in loaded.table
+    required = {"choice", "reward"} - set(worked_out) | (set() if in_parts else {"subject"})
+    taken = [*in_design, *(name for text in worked_out.values() for name in mentioned(text))]
+    taken = [
+        name for name in taken if name not in names.candidates("trial", columns) + names.candidates("block", columns)
+    ]
+    nameable = [*columns, *(name for name in (FILE, SHEET) if name in named.values() and name in loaded.table)]
+    try:
+        roles = names.assign(nameable, named, required, taken)
+    except InputError as error:
+        if not options.wide and not names.candidates("choice", columns) and wide.series(columns):
+            problem = f"No column is clearly the choice, but {list(wide.series(columns))} have numbered columns."
+            raise ask(problem, {"each row is a person, and each number a trial": {"wide": True}}) from error
+        raise
+    return {role: (roles | worked_out)[role] for role in named if role in roles | worked_out}
+
+
+def _cells(loaded: Loaded, roles: dict[str, str], options: Options) -> Cells:
+    """The table without its furniture. Where no column holds the IDs, the names of the files or sheets do."""
+    sources = {role: columns_of(text, list(loaded.table), role) for role, text in roles.items()}
+    for role, columns in sources.items():
+        for column in [column for column in columns if column in loaded.lacking and role != "group"]:
+            part = loaded.lacking[column]
+            problem = f"{part} has no column {column!r}, unlike the others."
+            raise ask(problem, {"it holds no trials": options.ignoring(part)} if loaded.files else {})
+    if "subject" not in roles and loaded.files:
+        loaded.add(FILE, dict(zip(loaded.files, folders.personal_names(loaded.files), strict=True)))
+    cells = Cells(loaded.table, roles.get("subject", FILE if loaded.files else SHEET))
+    added = {FILE, SHEET, *loaded.fields.values()}
+    cells.drop_furniture([column for columns in sources.values() for column in columns if column not in added])
+    return cells
+
+
+def _work_out_expressions(cells: Cells, roles: dict[str, str], options: Options) -> list[str]:
+    """Make columns of the choice and the reward, if they are expressions, and give the columns that those use."""
+    used = []
+    for role in ("choice", "reward"):
+        if roles[role] not in cells.table:
+            used += columns_of(roles[role], cells.table.columns, role)
+            no_answer = NO_ANSWER | {str(label).casefold() for label in options.missed}
+            as_column(cells, roles[role], role, no_answer if role == "choice" else NO_LABEL)
+    return used
+
+
+def _marked(cells: Cells, text: str | None, option: str) -> np.ndarray:
+    return as_mask(cells, text, option) if text else np.zeros(len(cells.table), bool)
+
+
+def _modelled_columns(
+    cells: Cells,
+    roles: dict[str, str],
+    people: pd.Categorical,
+    timeline: Timeline,
+    choices: Choices,
+    outcomes: Outcomes,
+    options: Options,
+) -> dict[str, Any]:
+    """The columns that the engine and the analyses read."""
+    answered = choices.answered
+    result = {
+        "subject": people.categories.take(people.codes),
+        "block": timeline.block,
+        "trial": timeline.trial,
+        "choice": choices.arm.astype(int) if answered.all() else np.where(answered, choices.arm, np.nan),
+        "reward": outcomes.scales(outcomes.amount),
     }
-    return reading | (
-        {"Schedule": ", ".join(f"{name!r} for arm {k}" for k, name in enumerate(schedule))} if schedule else {}
-    )
+    if "group" in roles:
+        result["group"] = per_person(cells, roles["group"], people.codes, "--group none")
+    result |= {role: values for role, values in timeline.labels.items() if role != "block"}
+    if choices.cue is not None:
+        result["cue"] = choices.cue
+    forced = _marked(cells, options.forced, "forced")
+    if choices.offered is not None:
+        result |= {f"offered_{arm}": on_offer for arm, on_offer in enumerate(choices.offered.T)}
+        forced = forced | (choices.offered.sum(axis=1) == 1)
+    if forced.any():
+        result["forced"] = forced
+    return result | outcomes.columns()
 
 
-def _span(counts: pd.Series) -> str:
-    return f"{counts.min():,}" if counts.min() == counts.max() else f"{counts.min():,} to {counts.max():,}"
+def _file_columns(
+    cells: Cells, loaded: Loaded, roles: dict[str, str], timeline: Timeline, choices: Choices, outcomes: Outcomes
+) -> dict[str, Any]:
+    """The file's own values. `file_choice` is categorical only if its categories are the arms."""
+    label = choices.label
+    scales = outcomes.scales
+    result = {
+        "file_choice": label if list(label.categories) == choices.arms else pd.array(label, dtype=str),
+        "file_reward": outcomes.amount,
+        "file_reward_low": scales["low"],
+        "file_reward_span": scales["high"] - scales["low"],
+    }
+    if "block" in roles:
+        result["file_block"] = timeline.labels["block"]
+    if "trial" in roles:
+        result["file_trial"] = whole(cells.numbers(roles["trial"]))
+    if loaded.files:
+        index = cells.table.index
+        result["file_path"] = pd.Categorical.from_codes(index.codes[0], index.levels[0])
+        result["file_row"] = index.get_level_values(1).to_numpy()
+    return result

@@ -1,0 +1,2 @@
+def check_design(*a):
+    pass
