@@ -128,7 +128,8 @@ def _from_variables(variables: Mapping[str, Any]) -> Tables:
 
 
 def _as_column(values: Any) -> pd.Series:
-    return pd.Series(values.ravel() if isinstance(values, np.ndarray) else values)
+    column = pd.Series(values.ravel() if isinstance(values, np.ndarray) else values)
+    return column.mask(column.isna())  # R's NA is a kind of NaN that makes NumPy warn
 
 
 def _json(path: Path, _: Sought) -> Tables:

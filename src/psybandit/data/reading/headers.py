@@ -32,13 +32,20 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Iterable[Sequence[object]], sought: Sought) -> Header:
-    """The first row with the most known names, and then the most cells."""
+    """The first row with the most known names, and then the most words. If names are given, the first wide enough."""
     best = Header(0, 0, 0)
+    most = (0, 0, 0)
     for position, row in enumerate(rows):
-        filled = [cell for cell in row if str(cell).strip()]
-        known = 0 if sought.given else len(set(map(names.key, filled)) & sought.known)
-        if (known, len(filled)) > (best.known, best.filled):
+        filled = [text for cell in row if (text := str(cell).strip())]
+        known = len(set(map(names.key, filled)) & sought.known)
+        words = sum(not re.fullmatch(NUMBER, text) for text in filled)
+        merit = (known, words if len(filled) > 1 else 0, len(filled))
+        if sought.given:
+            known = 0
+            merit = (0, 0, min(len(row), len(sought.given)) if filled else 0)
+        if merit > most:
             best = Header(known, len(filled), position)
+            most = merit
     return best
 
 

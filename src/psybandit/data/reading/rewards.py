@@ -9,7 +9,6 @@ import pandas as pd
 from ...errors import InputError
 from .cells import EMPTY, Cells, match
 from .choices import CODES
-from .expressions import quoted
 from .names import key
 from .options import Options, ask
 from .rows import without
@@ -50,7 +49,7 @@ def read_amounts(
         answers["it means no reward"] = {"reward_values": _given(options) | {label: 0}}
         raise ask(cells.describe(lacking, column, "is not a number"), answers)
     cells.numbers(column, needed=False)  # refuses thousands marks
-    return np.where(np.isfinite(values), values, np.nan), meanings
+    return np.where(np.isfinite(values), values + 0.0, np.nan), meanings
 
 
 def ask_about_odd_rewards(cells: Cells, column: str, rewards: np.ndarray, group: np.ndarray, options: Options) -> None:
@@ -68,9 +67,9 @@ def ask_about_odd_rewards(cells: Cells, column: str, rewards: np.ndarray, group:
         problem = "is unlike all the other rewards, and would change the scale of them all"
     if not odd.any() or column in options.ignore:
         return
-    label = cells.labels(column, empty=frozenset())[odd.argmax()]
+    unknown = dict.fromkeys(cells.labels(column, empty=frozenset())[odd])
     answers = {
-        "it is a slip, and the outcome is unknown": {"reward_values": _given(options) | {label: None}},
+        "it is a slip, and the outcome is unknown": {"reward_values": _given(options) | unknown},
         "it is a real reward": options.ignoring(column),
     }
     raise ask(cells.describe(odd, column, problem), answers)
@@ -83,11 +82,6 @@ def far_codes(values: np.ndarray) -> np.ndarray:
     if not coded.any() or not len(rest) or not np.ptp(rest):
         return np.zeros(len(values), bool)
     return coded & (np.abs(values - rest.mean()) > FAR * np.ptp(rest))
-
-
-def negated(column: str, is_expression: bool) -> str:
-    """The expression for the opposite of a reward."""
-    return f"-({column})" if is_expression else f"-{quoted(column)}"
 
 
 def _odd(rewards: np.ndarray) -> np.ndarray:

@@ -1,0 +1,115 @@
+"""Checks for trials of another kind: forced choices, and a phase without feedback."""
+
+import numpy as np
+import pandas as pd
+
+from ..cells import spelling
+from ..expressions import equals, quoted
+from ..options import ask
+from .learner import Streams, correlation, explain
+from .sample import Sample, called, is_function, joint, texts
+
+FORCED_WORDS = {"forced", "force", "instructed"}
+FREE_WORDS = {"free"}
+NO_FEEDBACK_WORDS = {"nofeedback"}
+FEWEST = 30  # trials of a kind, to judge it from the data
+LIKE_GUESSING = 0.3  # of the way from guessing to how predictable the free choices are
+CLEARLY = 6.0  # standard errors
+INDEPENDENT = 0.12  # a flag that is drawn afresh on each trial is shown to correlate less than this with the last
+LASTING = 0.1  # the share of trials, at most, on which the label of a phase changes
+MOST_PHASES = 6
+UNPAID_BY_LUCK = 1e-9
+
+
+def forced_trials(sample: Sample) -> None:
+    """Under one label of a column, choices owe nothing to the past. Or a column that is mostly empty dictates them."""
+    if sample.options.forced:
+        return
+    for name, codes in sample.labelled.items():
+        rows = _named_forced(sample, name) or _dictated(sample, name) or _unpredictable(sample, name, codes)
+        if rows:
+            problem = f"Column {name!r} seems to mark trials in which people had no free choice: {rows}."
+            raise ask(problem, {"they were forced": {"forced": rows}} | sample.no(name))
+
+
+def without_feedback(sample: Sample) -> None:
+    """Through a whole phase, every choice of everyone pays the same."""
+    if sample.options.no_feedback:
+        return
+    blocks = Streams(sample.block)
+    for name, values in sample.unused.items():
+        codes = joint(values)
+        if called(name, NO_FEEDBACK_WORDS) and values.dtype.kind == "f" and (values == 1).any():
+            rows = equals(name, 1)
+        elif 0 < codes.max() < MOST_PHASES and (blocks.previous(codes) != codes)[blocks.has_past].sum() < LASTING * len(
+            codes
+        ):
+            rows = _unpaid(sample, name)
+        else:
+            continue
+        if rows:
+            problem = f"Where {rows}, the reward in {sample.roles['reward']!r} seems to be only a placeholder."
+            raise ask(problem, {"no outcome was shown there": {"no_feedback": rows}} | sample.no(name))
+
+
+def _unpaid(sample: Sample, name: str) -> str | None:
+    values = sample.unused[name]
+    for label, amounts in pd.Series(sample.amount).groupby(values, observed=True):
+        if amounts.nunique() != 1 or amounts.count() < FEWEST:
+            continue
+        rows = (values == label).to_numpy()
+        as_usual = np.mean(sample.amount[~rows] == amounts.max())
+        every_arm = len(set(sample.choice[rows])) > 1
+        if every_arm and as_usual > 0 and as_usual ** amounts.count() < UNPAID_BY_LUCK:
+            return equals(name, spelling(label))
+        if every_arm and amounts.max() == 0 and len(np.unique(sample.amount[~rows])) > 1 and not as_usual:
+            return equals(name, spelling(label))
+    return None
+
+
+def _named_forced(sample: Sample, name: str) -> str | None:
+    labels = [spelling(label) for label in sample.unused[name].dropna().unique()]
+    for label in labels:
+        if called(label, FORCED_WORDS) and not called(label, {"not", "non"}):
+            return equals(name, label)
+    if set(labels) <= {"0", "1"} and called(name, FORCED_WORDS | FREE_WORDS):
+        return equals(name, int(called(name, FORCED_WORDS)))
+    return None
+
+
+def _dictated(sample: Sample, name: str) -> str | None:
+    given = sample.unused[name].notna().to_numpy()
+    if min(given.sum(), (~given).sum()) < FEWEST or len(set(sample.choice[given])) < 2:
+        return None
+    obeyed = (texts(sample.unused[name]) == texts(sample.trials["file_choice"]))[given].all()
+    return f"{quoted(name)}.notna()" if obeyed and not sample.restates_trial(joint(given)) else None
+
+
+def _unpredictable(sample: Sample, name: str, codes: np.ndarray) -> str | None:
+    """Errors are unpredictable too. But they come in runs and after losses, as no experimenter's trials do."""
+    values = sample.unused[name]
+    if codes.max() != 1 or sample.restates_trial(codes):
+        return None
+    later = sample.streams.has_past
+    on_timetable = (
+        is_function(codes, joint(pd.Series(codes).groupby(sample.block).cumcount())) and sample.block.max() > 1
+    )
+    by_luck = 2 / np.sqrt(max(later.sum(), 1))
+    before = (sample.streams.previous(codes), sample.streams.previous(sample.outcome))
+    depends = max(abs(correlation(codes[later], past[later])) for past in before)
+    if not on_timetable and depends > min(INDEPENDENT - by_luck, 1.5 * by_luck):
+        return None
+    for code in (0, 1):
+        rows = (codes == code) & later
+        if min(rows.sum(), (codes != code).sum()) < FEWEST:
+            continue
+        free = explain(sample.chosen, sample.features, (codes != code) * 1.0, sample.offered).probabilities[:, rows]
+        guess = 1 / (len(sample.arms) if sample.offered is None else sample.offered[:, rows].sum(axis=0))
+        found = (free * sample.chosen[:, rows]).sum(axis=0) - guess
+        expected = ((free**2).sum(axis=0) - guess).sum()
+        like_guessing = found.sum() < LIKE_GUESSING * expected
+        not_contrary = on_timetable or found.sum() > -LIKE_GUESSING * expected
+        if like_guessing and not_contrary and expected - found.sum() > CLEARLY * np.sqrt(found @ found):
+            label = values[rows].iloc[0]
+            return f"{quoted(name)}.isna()" if pd.isna(label) else equals(name, spelling(label))
+    return None
