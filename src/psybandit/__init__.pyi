@@ -11,9 +11,11 @@ from .compendium import datasets as datasets
 from .compendium import papers as papers
 from .compendium.notebook import Notebook as Notebook
 from .data import questionnaires as questionnaires
+from .data.reading.bids import events_with_regressors as events_with_regressors
 from .data.reading.study import Study as Study
 from .data.reading.study import read_study as read_study
 from .data.reading.trials import read_trials as read_trials
+from .data.trials import scored as scored
 from .engine.agents import Agents as Agents
 from .engine.agents import with_parameters as with_parameters
 from .engine.prediction import log_likelihood as log_likelihood

@@ -4,23 +4,28 @@ import math
 from collections import deque
 
 import numpy as np
+from scipy.special import logsumexp
 
 from .likelihood import Likelihood
-from .particles import SAMPLING, Particles, scattered_mixtures, searched
-from .population import Hierarchy, Population, is_possible
+from .particles import Particles
+from .population import Hierarchy, Population
 from .proposals import crank_nicolson
+from .rows import Row
+from .search import Search
 from .transport import Frames, Gaussians
 
-WIDE_ROUNDS = 3  # of the search, under the model's own prior, before the population narrows it
+REDRAWS = 2  # of the population, in each round of the search
+SAMPLING = 0.5  # the power of its mass by which a component of a mixture is weighted
 JUMPS_AT_ONCE = 16
 KEPT_JUMPS = 256  # for each personal quantity
 # The less that people's trials reveal, the more often the moves that follow the population are needed.
-RELIABILITIES = (0.2, 0.4, 0.6)
-STEPS = (0.5, 0.3, 0.2)
-TRANSPORTS = (1.0, 0.3, 0.1)
+RELIABILITIES = (0.05, 0.15, 0.3, 0.6)
+STEPS = (0.7, 0.6, 0.5, 0.25)
+TRANSPORTS = (0.8, 0.4, 0.08, 0.02)
+MOST_TRANSPORTS = 2.0  # in an iteration
+KEPT_VISITS, VISITS_APART = 48, 4
 ACCEPTANCE = 0.3  # that step sizes are tuned to
 TUNING_RATE = 0.2
-SHRINKAGE = 20.0  # draws' worth, for each dimension, of independence in the population's proposal
 
 
 class Chains:
@@ -35,26 +40,27 @@ class Chains:
         self.rng = rng
         self.count = likelihood.chains
         self.population = Population.unpacked(hierarchy, start.packed().repeat(self.count, axis=0))
-        self.mixtures = scattered_mixtures(likelihood, start, rng)
-        for _ in range(WIDE_ROUNDS):
-            self.mixtures, _ = searched(self.mixtures, likelihood, start, rng)
-        for _ in range(hierarchy.size + 1):
+        average = start
+        search = Search(likelihood, start, rng)
+        for power in search.schedule:
+            self.points, self.log_ratio = search.particles.resampled(average, self.count, rng)
+            for _ in range(REDRAWS):
+                self.redraw_population()
             average = hierarchy.average(self.population.packed())
-            self.mixtures, particles = searched(self.mixtures, likelihood, average, rng)
-            self.points, self.log_ratio = particles.resampled(average, self.count, rng)
-            self.redraw_population()
-            self.redraw_population()
+            search.advance(average, power)
+        particles = search.particles
         self.gaussians = Gaussians.fitted(particles, average)
-        self.mixtures = self.mixtures.refitted(particles.points, particles.log_weights(average), average, SAMPLING)
+        self.mixtures = search.mixtures
         self.person_step = np.full(hierarchy.people, 0.7)
-        self.population_step = np.array([0.5])
+        self.rows = [Row(hierarchy, quantity) for quantity in range(hierarchy.size)]
         self.steps = 0.5  # the share of iterations in which people step, and do not jump
-        self.transports = 0.0  # and that in which the population makes its non-centred move
+        self.transports = np.zeros(hierarchy.size)  # and that in which each row makes its non-centred move
         self.tuning = True
         kept = math.ceil(KEPT_JUMPS * (hierarchy.size + 1) / (JUMPS_AT_ONCE * self.count))
         self.particles: deque[Particles] = deque(maxlen=kept)  # the recent jumps, accepted or not
         self._jumps_left = 0
         self._iteration = 0
+        self._visited: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=KEPT_VISITS)
 
     def advance(self) -> None:
         """One iteration."""
@@ -64,8 +70,11 @@ class Chains:
         else:
             self.jump()
         self.redraw_population()
-        if self._is_due(self.transports):
-            self.transport()
+        for row, share in zip(self.rows, self.transports, strict=True):
+            if self._is_due(share):
+                self.transport(row)
+        if self._iteration % VISITS_APART == 0:
+            self._visited.append((self.points, self.log_ratio))
 
     def jump(self) -> None:
         """Each person proposes a fresh draw from their mixture, which may lie in another mode."""
@@ -91,48 +100,45 @@ class Chains:
         """The centred move: an exact draw of the population, given the people."""
         self.population = self.population.redrawn(self.points, self.log_ratio, self.rng)
 
-    def transport(self) -> None:
-        """The non-centred move: the population proposes a step, and carries the people with it."""
-        current = self.population.packed()
-        standard = self._whitener @ (current - self._centre)[..., None]
-        standard, hastings = crank_nicolson(standard, self.population_step, self.rng)
-        proposed = self._centre + (self._root @ standard)[..., 0]
-        possible = is_possible(self.hierarchy, proposed)
-        population = Population.unpacked(self.hierarchy, np.where(possible[:, None], proposed, current))
-        before = Frames(self.gaussians, self.population)
-        after = Frames(self.gaussians, population)
+    def transport(self, row: Row) -> None:
+        """The non-centred move: one row of the population proposes a step, and carries the people with it."""
+        current = self.population
+        parts, hastings = row.propose(current.coefficients, current.root, current.share, self.rng)
+        proposed = Population(self.hierarchy, *parts)
+        before = Frames(self.gaussians, current)
+        after = Frames(self.gaussians, proposed)
         points = after.points(before.standard(self.points))
         log_ratio = self.likelihood.log_ratio(points)
 
-        gain = _log_joint(population, points, log_ratio) - _log_joint(self.population, self.points, self.log_ratio)
-        gain = gain.sum(axis=1) + population.log_prior() - self.population.log_prior()
-        accepted = possible & self._accepts(gain + hastings[:, 0] + after.log_volume() - before.log_volume())
+        gain = (_log_joint(proposed, points, log_ratio) - _log_joint(current, self.points, self.log_ratio)).sum(axis=1)
+        gain += proposed.log_prior() - current.log_prior()
+        accepted = self._accepts(gain + hastings + after.log_volume() - before.log_volume())
         self._move(accepted[:, None], points, log_ratio)
-        self.population = Population.unpacked(self.hierarchy, np.where(accepted[:, None], proposed, current))
+        self.population = proposed.where(accepted, current)
         if self.tuning:
-            self.population_step = _tuned(self.population_step, accepted.mean())
+            row.step = _tuned(row.step, accepted.mean())
 
     def adapt(self, history: np.ndarray) -> None:
         """Refit the proposals to the recent jumps, and to a `history` (draws, size) of packed populations."""
         average = self.hierarchy.average(history)
         particles = Particles.joined(list(self.particles)[-(len(self.particles) + 1) // 2 :])
         self.gaussians = Gaussians.fitted(particles, average)
-        # A chain that is stuck in a mode that the mixture misses is the best evidence of that mode.
-        present = Particles(self.points, self.log_ratio, self.mixtures.log_density(self.points))
-        particles = Particles.joined([particles, present])
         log_weights = particles.log_weights(average)
-        mixtures = self.mixtures.reseeded(particles.points, log_weights)
-        self.mixtures = mixtures.refitted(particles.points, log_weights, average, SAMPLING)
+        mixtures = self.mixtures.refitted(particles.points, log_weights, average, SAMPLING)
+        # A chain that has been in a mode that the mixture misses is the best evidence of that mode.
+        points, log_ratio = (np.concatenate(each) for each in zip(*self._visited, strict=True))
+        visited = Particles(points, log_ratio, mixtures.log_density(points))
+        evidence = logsumexp(log_weights, axis=0) - np.log(len(log_weights))
+        self.mixtures = mixtures.reseeded(points, visited.log_weights(average) - evidence)
         self._jumps_left = 0
 
-        covariance = np.cov(history.T)
-        trust = len(history) / (len(history) + SHRINKAGE * len(covariance))
-        self._centre = history.mean(axis=0)
-        self._root = np.linalg.cholesky(trust * covariance + (1 - trust) * np.diag(covariance.diagonal()))
-        self._whitener = np.linalg.inv(self._root)
-        reliability = self.gaussians.least_reliability(average)
-        self.steps = float(np.interp(reliability, RELIABILITIES, STEPS))
-        self.transports = float(np.interp(reliability, RELIABILITIES, TRANSPORTS))
+        parts = self.hierarchy.unpack(history)
+        for row in self.rows:
+            row.adapt(*parts)
+        self.reliabilities = reliabilities = self.gaussians.reliabilities(average)
+        self.steps = float(np.interp(reliabilities.min(), RELIABILITIES, STEPS))
+        transports = np.interp(reliabilities, RELIABILITIES, TRANSPORTS)
+        self.transports = transports * min(1, MOST_TRANSPORTS / transports.sum())
 
     def _is_due(self, share: float) -> bool:
         return int(self._iteration * share) > int((self._iteration - 1) * share)

@@ -1,4 +1,4 @@
-"""Importance sampling of each person's posterior: the search for their modes, and integrals over their parameters."""
+"""An importance sample of each person's posterior."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,8 @@ import numpy as np
 from scipy.special import softmax
 
 from .likelihood import Likelihood
-from .population import Population, squared_length
-from .proposals import COMPONENTS, Mixtures
-
-SCATTERED = 64  # draws for each personal quantity, with which the search starts
-ROUND = 32  # and the same for each later round
-FINAL = 96  # and for an importance sample of its own
-PROMISING = 8  # one in this many of the scattered draws may start a component
-SEARCHING, SAMPLING = 0.1, 0.4  # the power of its mass by which a component is weighted
-FIRST_SCALE = 0.03  # a component's first covariance, as a share of the population's
+from .population import Population
+from .proposals import Mixtures
 
 
 @dataclass(frozen=True)
@@ -50,37 +43,3 @@ class Particles:
         cumulative = self.weights(population).cumsum(axis=0)[:-1]
         picked = (rng.random((count, 1, cumulative.shape[1])) > cumulative).sum(axis=1)
         return np.take_along_axis(self.points, picked[:, None], 0), np.take_along_axis(self.log_ratio, picked, 0)
-
-
-def scattered_mixtures(likelihood: Likelihood, population: Population, rng: np.random.Generator) -> Mixtures:
-    """Components that start far apart, at the better of many draws from a single population."""
-    size, people = population.mean.shape[1:]
-    standard = rng.standard_normal((SCATTERED * (size + 1), size, people))
-    points = population.mean + population.root @ standard
-    best = np.argsort(-likelihood.log_ratio(points), axis=0)[: len(points) // PROMISING, None]
-    standard, points = (np.take_along_axis(array, best, axis=0) for array in (standard, points))
-    everyone = np.arange(people)
-    means = []
-    distance = np.full((len(points), people), np.inf)
-    for _ in range(COMPONENTS):  # the best point, and then each time the farthest from those taken
-        taken = distance.argmax(axis=0)
-        means.append(points[taken, :, everyone])
-        distance = np.minimum(distance, squared_length(standard - standard[taken, :, everyone].T))
-    return Mixtures.at(np.stack(means, axis=1), FIRST_SCALE * population.covariance[0], population)
-
-
-def searched(
-    mixtures: Mixtures, likelihood: Likelihood, population: Population, rng: np.random.Generator
-) -> tuple[Mixtures, Particles]:
-    """One round of drawing from the mixtures and refitting them, under a single population."""
-    particles = Particles.drawn(mixtures, likelihood, ROUND * (population.hierarchy.size + 1), rng)
-    return mixtures.refitted(particles.points, particles.log_weights(population), population, SEARCHING), particles
-
-
-def importance_sample(likelihood: Likelihood, population: Population, rng: np.random.Generator) -> Particles:
-    """Of everyone's posterior under a single population that is known."""
-    size = population.hierarchy.size
-    mixtures = scattered_mixtures(likelihood, population, rng)
-    for _ in range(size + 1):
-        mixtures, _ = searched(mixtures, likelihood, population, rng)
-    return Particles.drawn(mixtures, likelihood, FINAL * (size + 1), rng)

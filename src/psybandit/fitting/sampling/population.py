@@ -82,7 +82,7 @@ class Population:
         return cls(hierarchy, *hierarchy.unpack(vectors))
 
     def packed(self) -> np.ndarray:
-        """A vector for each chain, on scales where the posterior is roughly Gaussian."""
+        """A vector for each chain, as it is stored."""
         rows, columns = triangle(self.hierarchy.size)
         parts = [self.coefficients, self.root[:, rows, columns]]
         if self.hierarchy.guessers:
@@ -92,6 +92,12 @@ class Population:
     @property
     def covariance(self) -> np.ndarray:
         return self.root @ self.root.mT
+
+    def where(self, chains: np.ndarray, other: "Population") -> "Population":
+        """This population in some `chains`, and the `other` in the rest."""
+        coefficients = np.where(chains[:, None], self.coefficients, other.coefficients)
+        root = np.where(chains[:, None, None], self.root, other.root)
+        return Population(self.hierarchy, coefficients, root, np.where(chains, self.share, other.share))
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
         """Of each person's point, without the term in 2 pi. `points` may have a further axis in front."""
@@ -113,16 +119,15 @@ class Population:
         return expit(logit(self.share)[:, None] - log_ratio)
 
     def log_prior(self) -> np.ndarray:
-        """The density of `packed`, up to a constant. The covariance has the prior of Huang and Wand (2013)."""
+        """Of the coefficients, covariance and share, up to a constant. The covariance's is Huang and Wand's."""
         hierarchy = self.hierarchy
         size, df = hierarchy.size, hierarchy.sd_df
-        jacobian = np.arange(size, 0, -1)  # the power of each diagonal entry, from the covariance to its root
-        total = self.log_diagonal @ (jacobian - df - 2 * size)
+        total = -(df + 2 * size) * self.log_diagonal.sum(axis=1)
         total -= (df + size) / 2 * np.log(self._auxiliary_rate()).sum(axis=1)
         total -= 0.5 * (self.coefficients**2).sum(axis=1)
         if hierarchy.guessers:
             guessers, learners = hierarchy.guessers
-            total += (guessers - 0.5) * np.log(self.share) + (learners - 1) * np.log1p(-self.share)
+            total += (guessers - 1) * np.log(self.share) + (learners - 1) * np.log1p(-self.share)
         return total
 
     def redrawn(self, points: np.ndarray, log_ratio: np.ndarray, rng: np.random.Generator) -> "Population":
@@ -162,16 +167,6 @@ class Population:
         pull = (precision @ (points - hierarchy.offset)).reshape(chains, -1) @ hierarchy.loadings.reshape(count, -1).T
         noise = np.linalg.cholesky(information) @ rng.standard_normal((chains, count, 1))
         return np.linalg.solve(information, pull[..., None] + noise)[..., 0]
-
-
-def is_possible(hierarchy: Hierarchy, vectors: np.ndarray) -> np.ndarray:
-    """Which packed vectors have a positive diagonal in their root, and a share between 0 and 1."""
-    rows, columns = triangle(hierarchy.size)
-    diagonal = len(hierarchy.loadings) + np.flatnonzero(rows == columns)
-    possible = (vectors[:, diagonal] > 0).all(axis=1)
-    if hierarchy.guessers:
-        possible &= (vectors[:, -1] > 0) & (vectors[:, -1] < 1)
-    return possible
 
 
 def squared_length(vectors: np.ndarray) -> np.ndarray:

@@ -28,11 +28,11 @@ from ...tasks import subject_names
 from ...tasks.payoffs import count_arms
 from .integrals import scores
 from .likelihood import Likelihood
-from .particles import importance_sample
 from .population import Hierarchy, Population
 from .posterior import Posterior
 from .sample import VERSION
 from .scores import PersonScores, effects_of
+from .search import importance_sample
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -14,12 +14,12 @@ from .population import Population, squared_length
 from .quadratics import distance_polynomial, people_first, people_last, quadratic_terms, symmetric
 
 DF = 8  # tails heavier than the posterior's, which are at most Gaussian
-COMPONENTS = 5  # that are fitted. A further, last one is the widened population, so that no mode is out of reach
+COMPONENTS = 7  # that are fitted. A further, last one is the widened population, so that no mode is out of reach
 WIDENING = 2.0  # of that one's covariance
 WIDE_WEIGHT = 0.08
 LEAST_MASS = 1e-3
 MEMORY = 2.0  # in a refit, a component's old shape counts as this many draws
-SURPRISE = 20.0  # a draw with this many times the mean weight of the rest shows a place that the mixture misses
+SURPRISE = 20.0  # a posterior density this many times the mixture's shows a place that it misses
 OWN = 0.15  # a component ignores draws that it explains less of, or a heavy mode would pull it in by its tails
 TINY = 1e-300
 
@@ -63,11 +63,11 @@ class Mixtures:
         densities = self._densities(terms)[:, :COMPONENTS] + TINY
         weights = np.exp(np.maximum(log_weights - log_weights.max(axis=0), np.log(TINY) / 2)).T
         shares = densities / densities.sum(axis=1, keepdims=True)
-        shares = np.where(shares > OWN, shares * weights[:, None], TINY)
-        mass = shares.sum(axis=2)
+        shares = np.where(shares > OWN, shares * weights[:, None], 0)
+        mass = shares.sum(axis=2) + TINY
         # Capping a component's largest shares keeps a few lucky draws from collapsing it.
         capped = 2 * (size + 1)
-        counts = np.minimum(shares / np.partition(shares, -capped, axis=2)[..., -capped, None], 1)
+        counts = np.minimum(shares / (np.partition(shares, -capped, axis=2)[..., -capped, None] + TINY), 1)
         sums = counts @ terms.mT
         total = sums[..., :1] + MEMORY
         mean = (sums[..., 1 : 1 + size] + MEMORY * self.mean[:, :COMPONENTS]) / total
@@ -76,14 +76,16 @@ class Mixtures:
         weight = (mass / mass.sum(axis=1, keepdims=True) + LEAST_MASS) ** power
         return self._with_wide(weight / weight.sum(axis=1, keepdims=True), mean, scale, population)
 
-    def reseeded(self, points: np.ndarray, log_weights: np.ndarray) -> "Mixtures":
-        """Where one of a person's `points` far outweighs the rest, their lightest component moves onto it."""
-        weights = np.exp(log_weights - log_weights.max(axis=0))
-        people = np.flatnonzero(SURPRISE * (weights.sum(axis=0) - 1) < len(weights))
+    def reseeded(self, points: np.ndarray, log_excess: np.ndarray) -> "Mixtures":
+        """Where a person's mixture falls far short of their posterior, its lightest component moves to that point.
+
+        `log_excess` (draws, people) is the log of the posterior's density over the mixture's, at `points`.
+        """
+        people = np.flatnonzero(log_excess.max(axis=0) > np.log(SURPRISE))
         lightest = self.weight[people, :COMPONENTS].argmin(axis=1)
         heaviest = self.weight[people, :COMPONENTS].argmax(axis=1)
         weight, mean, scale = self.weight.copy(), self.mean.copy(), self.scale.copy()
-        mean[people, lightest] = points[weights.argmax(axis=0)[people], :, people]
+        mean[people, lightest] = points[log_excess.argmax(axis=0)[people], :, people]
         scale[people, lightest] = scale[people, heaviest]
         weight[people, lightest] = 1 / COMPONENTS
         return Mixtures(weight / weight.sum(axis=1, keepdims=True), mean, scale)

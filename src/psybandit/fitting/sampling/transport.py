@@ -42,11 +42,11 @@ class Gaussians:
         pull = np.einsum("qrn,rn->qn", curvature, mean) + (population.precision @ (mean - population.mean))[0]
         return cls(curvature, pull)
 
-    def least_reliability(self, population: Population) -> float:
-        """The share of the variance between people that their trials reveal, in the direction where that is least."""
-        relative = population.root.mT @ people_first(self.curvature) @ population.root
-        hidden = np.linalg.inv(relative + np.eye(len(self.pull))).mean(axis=0)
-        return float(1 - np.linalg.eigvalsh(hidden).max())
+    def reliabilities(self, population: Population) -> np.ndarray:
+        """For each quantity, the share of what is its own between people that their trials reveal."""
+        precision = population.precision[0]
+        hidden = precision @ np.linalg.inv(people_first(self.curvature) + precision).mean(axis=0) @ precision
+        return 1 - hidden.diagonal() / precision.diagonal()
 
 
 class Frames:
