@@ -53,3 +53,10 @@ def test_choices_coded_from_one_are_refused_unless_the_arms_are_stated():
     with pytest.raises(ValueError, match="Arms count from 0"):
         pb.log_likelihood(pb.models.QL(), trials, learning_rate=0.5, beta=1)
     assert pb.fit(pb.models.QL(), trials, by=None, arms=3, starts=1).arms == 3
+
+
+def test_groups_keep_the_order_of_their_categories():
+    trials = random_trials().astype({"group": pd.CategoricalDtype(["b", "a"])})
+    fit = pb.fit(pb.models.QL(), trials, by="group", starts=1)
+    assert fit.parameters.index.tolist() == ["b", "a"]
+    assert pb.score(fit, trials)["log_likelihood"].iloc[::2].sum() == pytest.approx(fit.log_likelihood["a"])

@@ -18,7 +18,7 @@ def label_units(data: Sequences, trials: pd.DataFrame, by: By) -> tuple[Sequence
     Several columns may change within a person. The person is then listed in `subjects` once for each combination.
     """
     if not isinstance(by, tuple):
-        return data, pd.Index(np.asarray(subject_labels(trials, by)), name=by)
+        return data, pd.Index(subject_labels(trials, by), name=by)
     require(trials, *by)
     for column in by:
         refuse(trials, trials[column].isna().to_numpy(), column, "is missing")

@@ -77,8 +77,8 @@ def fit_seeds(
     if arms is None:
         refuse_unused_first_arm(data, trials)
     data, labels = label_units(data, trials, by)
-    unit, index = labels.factorize(sort=True)
-    index = index.set_names(labels.names)
+    unit, distinct = labels.factorize(sort=True)  # categories keep their own order
+    index = distinct.set_names(by) if isinstance(by, tuple) else pd.Index(np.asarray(distinct), name=by)
 
     prior = Prior.of(model.space(data.arms)) if method == "map" else None
     by_adam = model.adam is not None and prior is None
