@@ -28,7 +28,7 @@ def retest(model: Model, trials: pd.DataFrame, *, by: str = "session", **options
     Returns:
         A row for each parameter and pair of sessions, on the fitted scale. `joint` is the correlation of people's true
         values in one hierarchical model, with its 95% interval. `separate_r` and `separate_icc` are Pearson's r and
-        the ICC(2,1) of each session's own point estimates, over `n` people.
+        the ICC(2,1) of each session's own point estimates, over `n` people. `converged` is of the joint model.
     """
     require(trials, by)
     if trials.groupby("subject")[by].nunique().max() < 2:
@@ -49,5 +49,6 @@ def retest(model: Model, trials: pd.DataFrame, *, by: str = "session", **options
         "separate_r": separate["r"],
         "separate_icc": separate["icc"],
         "n": separate["n"].astype(int),
+        "converged": not posterior.failure,
     }
     return pd.DataFrame(columns)

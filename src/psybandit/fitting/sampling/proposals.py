@@ -17,7 +17,8 @@ DF = 8  # tails heavier than the posterior's, which are at most Gaussian
 COMPONENTS = 7  # that are fitted. A further, last one is the widened population, so that no mode is out of reach
 WIDENING = 2.0  # of that one's covariance
 WIDE_WEIGHT = 0.08
-LEAST_MASS = 1e-3
+LEAST_MASS = 1e-4  # that a component is credited with
+IDLE = 0.025  # a weight below this share of the heaviest marks a component with next to no mass
 MEMORY = 2.0  # in a refit, a component's old shape counts as this many draws
 SURPRISE = 20.0  # a posterior density this many times the mixture's shows a place that it misses
 OWN = 0.15  # a component ignores draws that it explains less of, or a heavy mode would pull it in by its tails
@@ -79,9 +80,11 @@ class Mixtures:
     def reseeded(self, points: np.ndarray, log_excess: np.ndarray) -> "Mixtures":
         """Where a person's mixture falls far short of their posterior, its lightest component moves to that point.
 
-        `log_excess` (draws, people) is the log of the posterior's density over the mixture's, at `points`.
+        So does one that has next to no mass. `log_excess` (draws, people) is the log of the posterior's density
+        over the mixture's, at `points`.
         """
-        people = np.flatnonzero(log_excess.max(axis=0) > np.log(SURPRISE))
+        idle = self.weight[:, :COMPONENTS].min(axis=1) < IDLE * self.weight.max(axis=1)
+        people = np.flatnonzero(idle | (log_excess.max(axis=0) > np.log(SURPRISE)))
         lightest = self.weight[people, :COMPONENTS].argmin(axis=1)
         heaviest = self.weight[people, :COMPONENTS].argmax(axis=1)
         weight, mean, scale = self.weight.copy(), self.mean.copy(), self.scale.copy()
