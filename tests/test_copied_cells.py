@@ -60,7 +60,7 @@ def own_settings():
 
 
 def run_cells(path, study, out):
-    """Run the notebook with `data` set to the study, and with training cut short. Return its variables."""
+    """Run the notebook with `data` set to the study, and with training cut short."""
     rows, people = study
     rows.to_csv(out / "trials.csv", index=False)
     parameters, load, *cells = (cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
@@ -71,13 +71,108 @@ def run_cells(path, study, out):
     with own_settings():
         for number, source in enumerate([load, *cells], 2):
             exec(compile(source, f"{path.stem}, code cell {number}", "exec"), variables)
-    return variables
+
+
+def answered(rows):
+    """The answered trials, and whether each switched from the one before it in its block."""
+    rows = rows.dropna(subset="choice")
+    before = rows.groupby(["subject", "block"])["choice"].shift()
+    return rows.assign(switch=(rows["choice"] != before).astype(float).where(before.notna()))
+
+
+def guessing_loss(rows):
+    return GUESSING * answered(rows).groupby("group").size()
+
+
+# Each check gets a reader of its notebook's tables, and compares one with the file or with what the agents do.
+
+
+def check_01(table, rows, people):
+    cohort = table("table2", index_col="group")
+    assert cohort["people"].to_dict() == {"control": 12, "patient": 12}
+    np.testing.assert_allclose(cohort["hdrs_mean"], people.groupby("group")["hdrs"].mean(), rtol=1e-5)
+    assert (cohort["trials_per_block"] == 30).all()
+
+
+def check_02(table, rows, people):
+    loss = table("s6_table", index_col=["form", "model"]).loc["corrected", GROUPS]
+    assert (loss.loc["QLP"] < loss.loc["QL"] - 10).all(), "the agents perseverate"
+    assert (loss.loc["QL"] < guessing_loss(rows)).all()
+
+
+def check_03(table, rows, people):
+    losses = table("s8_table", index_col="group")
+    assert losses["NLL of LIN"].between(0.5 * guessing_loss(rows), guessing_loss(rows)).all()
+
+
+def check_04(table, rows, people):
+    loss = table("fig5", index_col=["model", "group"])["nlp"]
+    assert (loss["QLP"] < loss["QL"]).all(), "the agents perseverate"
+    assert (loss["QL"][GROUPS] < GUESSING).all()
+
+
+def check_05(table, rows, people):
+    change = table("change_after_reward", index_col=["model", "group"])
+    assert (change.loc["QLP", "no earlier reward"][GROUPS] > 0).all(), "a reward makes the agents stay"
+
+
+def check_06(table, rows, people):
+    trials = answered(rows)
+    runs = trials.groupby(["group", "subject", trials["switch"].fillna(1).cumsum()]).size()
+    single = (runs == 1).groupby(["group", "subject"]).mean().groupby("group").mean()
+    np.testing.assert_allclose(table("s12_fig", index_col="group")["1"], 100 * single, rtol=1e-5)
+
+
+def check_07(table, rows, people):
+    assert table("binomial", index_col="group")["of"].to_dict() == {"control": 12, "patient": 12}
+
+
+def check_08(table, rows, people):
+    switch = table("table_s3", index_col=0, header=[0, 1])["N = 747", "mean"]["switch"]
+    assert switch == pytest.approx(answered(rows).groupby("subject")["switch"].mean().mean(), rel=1e-5)
+
+
+def check_09(table, rows, people):
+    loss = -table("equal_terms", index_col="model")["log_likelihood"]["RW1"]
+    assert 0.5 < loss / guessing_loss(rows).sum() < 0.9
+
+
+def check_10(table, rows, people):
+    means = table("table_s2", index_col=["sample", "score"])["mean"]
+    assert means["N = 747", "anxiety"] == pytest.approx(people["anxiety"].mean(), rel=1e-5)
+
+
+def check_11(table, rows, people):
+    triples = answered(rows).groupby(["subject", "block"]).size() - 2
+    assert table("mean_counts", index_col=0)["N = 747"].sum() == pytest.approx(triples.sum() / len(people), rel=1e-5)
+
+
+def check_12(table, rows, people):
+    evidence = table("factorial", index_col=["arms", "softmax", "perseveration"])["RW1"]
+    assert evidence["all", "plain", "yes"] > evidence["all", "plain", "no"], "the agents perseverate"
+
+
+def check_13(table, rows, people):
+    last_block = answered(rows).query("block == 3 and trial > 1")
+    assert (table("unseen_blocks")["trials"] == len(last_block)).all()
+    assert 0.5 * GUESSING < table("followup", index_col=0)["mean"]["KF"] < GUESSING
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_the_cells_describe_a_user_s_trials(path, study, out):
     run_cells(path, study, out)
     assert not (out / "claims").exists()
-    for committed in paths.TABLES.glob(f"{path.stem}_*"):
-        text = (out / "tables" / committed.name).read_text()
-        assert not re.search("Healthy|Depression|Bipolar", text), committed.name
+    for saved in (out / "tables").glob(f"{path.stem}_*"):
+        assert not re.search("Healthy|Depression|Bipolar", saved.read_text()), saved.name
+    check = globals()[f"check_{path.stem[:2]}"]
+    check(lambda name, **options: pd.read_csv(out / "tables" / f"{path.stem}_{name}.csv", **options), *study)
+
+
+def test_with_two_arms_no_hmm_is_labelled_as_published(tmp_path, capsys):
+    study = simulated_study([(0.7, 0.3), (0.3, 0.6), (0.4, 0.7)])
+    hmm, symptoms = select(["08", "10"])
+    run_cells(hmm, study, tmp_path)
+    for name in ("table_s4", "recovery"):
+        assert "as published" not in (tmp_path / "tables" / f"{hmm.stem}_{name}.csv").read_text()
+    run_cells(symptoms, study, tmp_path)
+    assert "comes from the default fit" in capsys.readouterr().out
