@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from psybandit.cli import main
-from psybandit.compendium import claims
+from psybandit.compendium import claims, datasets
 from psybandit.compendium.runner import select
 from psybandit.running import paths
 from psybandit.running.notebooks import result_patterns
@@ -65,7 +65,8 @@ def test_a_committed_notebook_is_executed_and_clean(path):
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert [cell.metadata.get("tags") for cell in code] == [["parameters"]] + [None] * (len(code) - 1)
     assert not [output for output in outputs(path) if output.output_type == "error" or output.get("name") == "stderr"]
-    assert not re.search("NBVAL_|SIMULATED DATA\\.", path.read_text()), "nothing is hidden from nbval or simulated"
+    assert "NBVAL_" not in path.read_text(), "nothing is hidden from nbval"
+    assert "SIMULATED DATA." not in path.read_text() or not datasets.needed_by(path), "no stand-in for real data"
     shown = sum("image/png" in output.get("data", {}) for output in outputs(path))
     assert shown == len(list(paths.FIGURES.glob(f"{path.stem}_*.png"))) > 0
 

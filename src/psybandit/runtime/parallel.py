@@ -17,7 +17,8 @@ from .lifetime import end_with
 from .progress import progress
 
 SCHEDULER = "PSYBANDIT_SCHEDULER"
-CONNECTING = 10  # seconds
+CONNECTING = 10  # seconds to wait for a scheduler
+MOST_WORKERS = 8  # unless the user asks for more
 
 Result = TypeVar("Result")
 
@@ -25,7 +26,7 @@ Result = TypeVar("Result")
 def worker_count(workers: int | None = None) -> int:
     """`workers` if given, else `PSYBANDIT_WORKERS`, else the number of cores up to 8."""
     if workers is None:
-        workers = int(os.environ.get("PSYBANDIT_WORKERS") or min(joblib.cpu_count(), 8))
+        workers = int(os.environ.get("PSYBANDIT_WORKERS") or min(joblib.cpu_count(), MOST_WORKERS))
     if workers < 1:
         raise ValueError(f"The number of workers must be at least 1, not {workers}.")
     return workers
@@ -70,7 +71,10 @@ def connect(address: str) -> Any:
 
 
 def thread_map(function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], threads: int) -> Iterator[Result]:
-    """`function(*call)` in order, for compiled code that frees the interpreter. It reads only a few calls ahead."""
+    """Yield `function(*call)` for each of `calls`, in order, using this many `threads`.
+
+    It suits compiled code that frees the interpreter. Only a few calls are read ahead, which bounds the memory.
+    """
     if threads == 1:
         yield from itertools.starmap(function, calls)
         return

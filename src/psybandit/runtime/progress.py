@@ -18,8 +18,15 @@ _showing = threading.Lock()
 
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
-    """Yield `items` behind a bar. Only the outermost loop of the main process gets one."""
-    if total == 1 or multiprocessing.parent_process() or not _showing.acquire(blocking=False):
+    """Yield `items` behind a bar. Only the outermost loop of the main process gets one.
+
+    Args:
+        items: What the loop goes through.
+        label: The bar's title.
+        total: How many items there will be, if that is known.
+    """
+    in_worker = multiprocessing.parent_process() is not None
+    if total == 1 or in_worker or not _showing.acquire(blocking=False):
         yield from items
         return
     with ExitStack() as stack:

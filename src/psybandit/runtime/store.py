@@ -52,8 +52,11 @@ class Work:
 class Store:
     """A folder of fits.
 
-    `shipped` is a second folder, which is only read. With `refit="fits"`, everything but the sweeps is computed
-    again unless it was written after `since`; `refit="all"` adds the sweeps.
+    Args:
+        folder: Where fits are looked for first, and where new ones are written.
+        shipped: A second folder, which is only read.
+        refit: "none" uses what is stored. "fits" computes everything but the sweeps again, and "all" the sweeps too.
+        since: When the refit began, as from `time.time()`. What was written after that is not computed again.
     """
 
     folder: Path | str
@@ -66,7 +69,7 @@ class Store:
             raise ValueError(f"refit must be one of {REFITS}, not {self.refit!r}.")
 
     def fetch(self, work: Work) -> Record:
-        """The stored record, or else a new one, which is saved task by task so that it can resume."""
+        """The stored record of `work`, or else a new one, which is saved task by task so that it can resume."""
         folder = Path(self.folder)
         (folder / LOCKS).mkdir(parents=True, exist_ok=True)
         with (folder / USED).open("a", encoding="utf-8") as log:
@@ -76,41 +79,59 @@ class Store:
 
     def _fetch(self, work: Work) -> Record:
         is_sweep = work.key["kind"] == "sweep"
-        again = self.refit == "all" or (self.refit == "fits" and not is_sweep)
-        since, shipped = (self.since, None) if again else (0.0, self.shipped)
+        refitting = self.refit == "all" or (self.refit == "fits" and not is_sweep)
+        since = self.since if refitting else 0.0
+        shipped = None if refitting else self.shipped
         path = Path(self.folder) / f"{work.name}.npz"
-        if (record := _read(path, since)) or (shipped and (record := _read(shipped / path.name, since))):
+
+        record = _read(path, since)
+        if not record and shipped:
+            record = _read(shipped / path.name, since)
+        if record:
             return record
         if is_sweep and shipped:
             raise StoreError(
                 f"The sweep {path.name} is not stored for these data and settings. It takes long, so it runs only "
                 'on request: use `psybandit run --refit-all`, or the notebook parameter refit="all".'
             )
-        parts, tasks = path.with_suffix(".parts"), dict(enumerate(work.tasks()))
-        done = {number: part for number in tasks if (part := _read(parts / f"{number}.npz", since))}
-        remaining = {number: task for number, task in tasks.items() if number not in done}
-        for number, part in parallel_map(work.function, remaining, work.workers, work.label):
-            _write(parts / f"{number}.npz", part, work.key)
-            done[number] = part
-        _write(path, record := _join(done), work.key)
-        shutil.rmtree(parts, ignore_errors=True)
-        return record
+        return _compute(work, path, since)
 
 
 def obtain(work: Work, store: Store | None) -> Record:
-    """Do the work, through the store if there is one. Without one, nothing is written anywhere."""
+    """Do the `work`, through the `store` if there is one. Without one, nothing is written anywhere."""
     if store:
         return store.fetch(work)
-    return _join(dict(parallel_map(work.function, dict(enumerate(work.tasks())), work.workers, work.label)))
+    tasks = dict(enumerate(work.tasks()))
+    return _join(dict(parallel_map(work.function, tasks, work.workers, work.label)))
 
 
 def check_rescored(work: Work, stored: np.ndarray, rescored: np.ndarray) -> None:
-    """Refuse stored parameters that no longer give the log-likelihoods that were stored with them."""
+    """Refuse the entry for `work` if its `stored` log-likelihoods are not those `rescored` from its parameters."""
     if not np.allclose(stored, rescored, rtol=1e-7, atol=1e-6, equal_nan=True):
         raise StoreError(
             f"The parameters in {work.name}.npz no longer give their stored scores. If the model's equations "
             "changed, raise its `version`. Otherwise delete the file, or run with --refit."
         )
+
+
+def _compute(work: Work, path: Path, since: float) -> Record:
+    """Do the tasks that an interrupted run has not left in the entry's `.parts` folder, and save the whole."""
+    parts = path.with_suffix(".parts")
+    done = {}
+    remaining = {}
+    for number, task in enumerate(work.tasks()):
+        part = _read(parts / f"{number}.npz", since)
+        if part:
+            done[number] = part
+        else:
+            remaining[number] = task
+    for number, part in parallel_map(work.function, remaining, work.workers, work.label):
+        _write(parts / f"{number}.npz", part, work.key)
+        done[number] = part
+    record = _join(done)
+    _write(path, record, work.key)
+    shutil.rmtree(parts, ignore_errors=True)
+    return record
 
 
 def _join(parts: dict[int, Record]) -> Record:
