@@ -229,6 +229,7 @@ def test_without_resets_blocks_join_in_their_own_order():
         pb.read_trials(study.assign(block=["gain", "loss", "gain", "loss"], trial=[1, 1, 2, 2]), reset=False)
 
 
+@pytest.mark.slow
 def test_sessions_and_interleaved_conditions_are_learnt_apart():
     rng = np.random.default_rng(0)
     study = table(visit=np.repeat([1, 2], 30), trial=np.tile(range(30), 2), cond=rng.choice(["gain", "loss"], 60))
@@ -253,6 +254,7 @@ def test_a_schedule_is_put_on_the_rewards_scale():
         pb.read_trials(table(a=[1, 1]), schedule=["a"])
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=15, deadline=None, database=None)
 @given(seed=st.integers(0, 1000), separator=st.sampled_from(",;\t"), arms=st.integers(2, 4))
 def test_any_trials_table_survives_a_shuffled_round_trip(tmp_path_factory, seed, separator, arms):

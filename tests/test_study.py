@@ -8,7 +8,7 @@ import pytest
 
 import psybandit as pb
 from psybandit.data.spreadsheets import write_csv, write_workbook
-from psybandit.errors import InputError
+from psybandit.errors import InputError, Question
 
 TRIALS = pd.DataFrame({"id": np.repeat(["007", "8", "b", "c"], 2), "choice": [0, 1] * 4, "reward": [0, 1] * 4})
 
@@ -56,6 +56,93 @@ def test_the_group_and_covariates_come_from_either_table_and_are_no_scores(read)
 def test_a_refusal_names_its_cause(read, text, options, message):
     with pytest.raises(InputError, match=message):
         read(text, **options)
+
+
+def answered(read, text, *trials, **options):
+    with pytest.raises(Question) as asked:
+        read(text, *trials, **options)
+    return read(text, *trials, **options | asked.value.answers[0])
+
+
+def test_none_is_a_label_and_people_with_no_group_are_listed(read):
+    study = read("id,diagnosis,gad\n007,None,None\n8,MDD,2\nb,none,3\nc,,4\n")
+    assert study.group.tolist()[:3] == ["None", "MDD", "None"]
+    assert study.symptoms["gad"].isna().tolist() == [True, False, False, False]
+    assert study.reading["People with no group"] == "'c'"
+    assert "group = 'diagnosis' in the symptom table" in study.reading["Columns used"]
+    assert pb.read_trials(TRIALS.assign(group=np.repeat(["None", "BD"], 4)))["group"].count() == 8
+
+
+def test_the_id_column_is_the_one_both_tables_have_or_a_question(read):
+    swapped = "{},participant_number,gad\n007,8,1\n8,007,2\n"
+    study = read(swapped.format("ID"))
+    assert study.symptoms.loc[["007", "8"]].to_dict("list") == {"gad": [1, 2]}
+    assert study.reading["Symptom table"].startswith("Joined by its column 'ID'")
+    with pytest.raises(Question, match="--symptom-id record_id"):
+        read(swapped.format("record_id"))
+    assert answered(read, "id,code,gad\n1,007,5\n2,8,6\n3,b,7\n").symptoms["gad"]["b"] == 7
+
+
+SCORES = [0, 3, 5, 8, 9, 12, 14, 17, 21, 4]
+MANY = pd.DataFrame({"id": np.repeat(range(100, 112), 2), "choice": [0, 1] * 12, "reward": [0, 1] * 12})
+
+
+def with_codes(*codes):
+    return pd.DataFrame({"id": range(100, 112), "gad": [*codes, *SCORES], "iq": range(90, 102)}).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    "codes", [(-9, -9), (-1, -1), (-8, -9), (99, 99), (77, 88), (999, -999), ("refused", "Refused")]
+)
+def test_missing_value_codes_are_caught_and_can_be_declared(read, codes):
+    study = answered(read, with_codes(*codes), MANY)
+    assert study.symptoms["gad"].dropna().tolist() == SCORES
+    assert study.symptoms["iq"].count() == 12
+    assert study.reading["Missing-value codes"] == "2 in 'gad'"
+
+
+def test_real_scores_are_not_taken_for_codes(read):
+    assert read(with_codes(-4, -1), MANY).symptoms["gad"].min() == -4
+    assert read(with_codes(-9, -9), MANY, ignore=["gad"]).symptoms["gad"].min() == -9
+    assert list(read(with_codes(-9, -9), MANY, scores=["IQ"]).symptoms) == ["iq"]
+    assert read(with_codes(9, 9), MANY, missing={"gad": 9}).symptoms["gad"].count() == 9
+
+
+def test_a_covariate_in_the_trials_is_checked_for_codes_too():
+    def read(trials, **options):
+        return pb.read_study(trials, covariates=["age"], **options)
+
+    study = answered(read, MANY.assign(age=np.repeat([999, *range(20, 31)], 2)))
+    assert study.covariates["age"].fillna(0).tolist() == [0, *range(20, 31)]
+    with pytest.raises(InputError, match="There is no column 'agee'"):
+        read(MANY.assign(age=30), missing={"agee": 999})
+
+
+def test_a_survey_s_captions_and_records_are_no_scores(read):
+    header = "Progress,ResponseId,id,gad\nProgress,Response ID,Your code,Total\n"
+    for imports in ("", ",".join(['"{""ImportId"":""q""}"'] * 4) + "\n"):
+        study = read(header + imports + "100,R_1,007,5\n100,R_2,8,6\n")
+        assert study.symptoms.dropna().to_dict("index") == {"007": {"gad": 5}, "8": {"gad": 6}}
+
+
+def test_a_long_table_gives_a_column_for_each_scale_or_visit(read):
+    scales = read("id,scale,score,age\n8,gad,5,30\n8,stai,50,30\nb,stai,60,40\nb,gad,6,40\n")
+    assert scales.symptoms.loc["b"].to_dict() == {"age": 40, "gad": 6, "stai": 60}
+    visits = "id,visit,gad\n8,1,5\n8,2,3\nb,1,6\nb,2,9\n"
+    assert read(visits).symptoms.loc["b"].to_dict() == {"gad_1": 6, "gad_2": 9}
+    assert read(visits, symptom_where="visit == 2").symptoms.loc["b"].to_dict() == {"gad": 9}
+    with pytest.raises(InputError, match="long layout.*--symptom-where"):
+        read("id,gad\n8,5\n8,3\nb,6\nb,9\n")
+
+
+def test_a_second_sheet_of_people_is_a_question(tmp_path):
+    with pd.ExcelWriter(tmp_path / "all.xlsx") as book:
+        TRIALS.to_excel(book, sheet_name="trials", index=False)
+        pd.DataFrame({"id": ["007", "8"], "gad": [1, 2]}).to_excel(book, sheet_name="north", index=False)
+        pd.DataFrame({"id": ["b", "c"], "gad": [3, 4], "group": "x"}).to_excel(book, sheet_name="south", index=False)
+    study = answered(lambda path, **options: pb.read_study(path, path, **options), tmp_path / "all.xlsx")
+    assert study.symptoms["gad"].tolist() == [1, 2, 3, 4]
+    assert study.reading["Symptom table: sheet"] == "'north', 'south'. Not read: 'trials'"
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):

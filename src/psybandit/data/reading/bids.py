@@ -36,7 +36,7 @@ def events_with_regressors(source: Source, trials: pd.DataFrame, regressors: pd.
             events = read_text((Path(source).expanduser() / file).read_bytes(), file, sought)
             events = events[(events != "").any(axis=1)]
             values = added.loc[rows.index].set_axis(rows["file_row"])
-            tables[file] = events.join(values, rsuffix="_model").reset_index(drop=True)
+            tables[file] = events.join(values, suffixes=("", "_model")).reset_index(drop=True)
     return tables
 
 

@@ -25,6 +25,7 @@ class Cells:
     def __init__(self, table: pd.DataFrame, subject: str) -> None:
         self.table = table
         self.subject = subject
+        self.worked_out: set[str] = set()  # the columns that come from expressions
         self._texts: dict[str, tuple[np.ndarray, pd.Series]] = {}
 
     def drop_furniture(self, telling: Collection[str]) -> None:

@@ -51,6 +51,7 @@ def as_column(cells: Cells, text: str, option: str, empty: frozenset[str] = NO_L
         used = columns_of(text, cells.table.columns, option)
         values = values.mask(np.any([cells.among(column, empty) for column in used], axis=0))
     cells.put(text, values.to_numpy())
+    cells.worked_out.add(text)
     return text
 
 

@@ -76,15 +76,12 @@ def candidates(role: str, columns: Iterable[str]) -> list[str]:
     return next(filter(None, tiers), [])
 
 
-def assign(
-    columns: list[str], named: Mapping[str, Name], required: Iterable[str], taken: Iterable[str] = ()
-) -> dict[str, str]:
-    """The column for each role of `named` that has one. Columns that are `taken` get a role only by being named."""
+def assign(columns: list[str], named: Mapping[str, Name], required: Iterable[str]) -> dict[str, str]:
+    """The column for each role of `named` that has one."""
     roles = {role: one(name, columns, f"the {role}") for role, name in named.items() if name}
     if len(set(roles.values())) < len(roles):
         raise InputError(f"One column is named for two roles: {roles}.")
-    taken = {*taken, *roles.values()}
-    free = [column for column in columns if column not in taken]
+    free = [column for column in columns if column not in roles.values()]
     problems = []
     for role in [role for role in named if role not in roles]:
         found = candidates(role, free) if named[role] is None else []

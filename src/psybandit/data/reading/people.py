@@ -83,7 +83,7 @@ def read_people(loaded: Loaded, subjects: pd.Index, trials_column: str, options:
     unchecked = [column for column in columns if column not in named] if options.scores else not_scores
     unchecked = [column for column in unchecked if names.key(column) not in names.usual("group")]
 
-    declared = _declare_missing(cells, columns, options.missing)
+    declared = _declare_missing(cells, columns, options)
     if declared:
         notes["Missing-value codes"] = ", ".join(f"{count:,} in {column!r}" for column, count in declared.items())
     measure = cells.labels(layout).codes if layout else np.zeros(len(ids), int)
@@ -94,6 +94,14 @@ def read_people(loaded: Loaded, subjects: pd.Index, trials_column: str, options:
         notes["Symptom table: layout"] = f"It has a row for each {layout!r} of a person, and each became a column"
     known, unmatched = _one_row_each(rows, subjects)
     return People(known, unmatched, not_scores, notes)
+
+
+def without_codes(values: pd.Series, options: PeopleOptions) -> pd.Series:
+    """A covariate from the trials, with a value for each subject, checked as a column of this table would be."""
+    column = str(values.name)
+    cells = Cells(pd.DataFrame({"person's ID": values.index, column: values.to_numpy()}), "person's ID")
+    _declare_missing(cells, pd.Index([column]), options)
+    return pd.Series(_read_column(cells, column, np.zeros(len(values), int), options, checked=True), values.index)
 
 
 def _id_column(table: pd.DataFrame, subjects: pd.Index, trials_column: str, options: PeopleOptions) -> str:
@@ -187,12 +195,12 @@ def _spread(rows: pd.DataFrame, measure: pd.Categorical, not_scores: list[str]) 
     return spread
 
 
-def _declare_missing(cells: Cells, columns: pd.Index, missing: Sequence[object]) -> dict[str, int]:
+def _declare_missing(cells: Cells, columns: pd.Index, options: PeopleOptions) -> dict[str, int]:
     """Empty the cells that hold a declared code, and count them in each column."""
     codes_of: dict[str, list[object]] = {}
-    for item in missing:
+    for item in options.missing:
         name, _, code = str(item).rpartition("=")
-        for column in [names.one(name, columns, "--missing")] if name else columns:
+        for column in names.find(name, columns) if name else columns:
             codes_of.setdefault(column, []).append(code)
     counts = {}
     for column, codes in codes_of.items():

@@ -20,6 +20,8 @@ MOST_WORDS = 8  # for outcomes, to be listed in a question
 FAR = 3  # ranges of the other values, from their mean, beyond which a usual code is no reward
 FEWEST_TO_JUDGE = 20  # rewards, to call one of them odd
 ODD_SHARE = 0.002  # of the rewards, or two of them, that may be odd
+RARE_SHARE = 0.005  # the same, where all the others are one of a few amounts
+FEW_AMOUNTS = 5
 LARGE_SAMPLE = 100  # below which only one reward may be odd
 
 
@@ -42,6 +44,9 @@ def read_amounts(
         values = np.where(recoded, new_values, values)
 
     lacking = needed & ~recoded & ~np.isfinite(values) & ~(empty & optional)
+    if column in cells.worked_out:
+        advice = "Write NAME.fillna(0) if empty means nothing, or mark such trials with --no-feedback"
+        cells.refuse(lacking, column, f"has no value, since a cell that it uses is empty or no number. {advice}")
     if lacking.any():
         label = cells.labels(column, empty=frozenset())[lacking.argmax()]
         answers = without(cells, lacking & empty, spare, options) if empty[lacking.argmax()] else {}
@@ -85,14 +90,20 @@ def far_codes(values: np.ndarray) -> np.ndarray:
 
 
 def _odd(rewards: np.ndarray) -> np.ndarray:
-    """The few values that are a third among two, or further from the rest than the rest are from each other."""
+    """The rare values that are a third among two, lie beyond a few usual ones, or are a whole range from the rest."""
     known = rewards[np.isfinite(rewards)]
     if len(known) < FEWEST_TO_JUDGE:
         return np.zeros(len(rewards), bool)
     few = max(2, int(ODD_SHARE * len(known))) if len(known) >= LARGE_SAMPLE else 1
     counts = pd.Series(known).value_counts()
-    if len(counts) > 2 and counts.iloc[2:].sum() <= few < counts.iloc[1]:
-        return np.isin(rewards, counts.index[2:])
+    rare = counts <= max(few, RARE_SHARE * len(known))
+    usual = counts[~rare]
+    among_two = len(usual) == 2 and counts[rare].sum() <= max(few, RARE_SHARE * len(known))
+    among_few = 2 < len(usual) <= FEW_AMOUNTS and usual.min() >= FEWEST_TO_JUDGE * counts[rare].sum()
+    if rare.any() and among_two:
+        return np.isin(rewards, counts.index[rare])
+    if rare.any() and among_few:
+        return (rewards < usual.index.min()) | (rewards > usual.index.max())
     values = counts.sort_index()
     below = values.cumsum().to_numpy()
     low = values.index[np.searchsorted(below, few, side="right")]

@@ -12,7 +12,7 @@ from . import names
 from .cells import Cells
 from .files import LISTED, Source, some
 from .options import listed
-from .people import People, PeopleOptions, load_people, read_people
+from .people import People, PeopleOptions, load_people, read_people, without_codes
 from .trials import per_person, read_trials
 
 
@@ -70,6 +70,7 @@ def read_study(
     loaded = None if symptoms is None else load_people(symptoms, options.get("subject"), about_people)
     if group and loaded and names.find(group, loaded.table):
         options["group"] = False
+    _check_coded_columns(about_people, [] if loaded is None else list(loaded.table))
     table = read_trials(trials, **options)
     reading = table.attrs["reading"]
     subjects = pd.Index(table["subject"].unique(), name="subject")
@@ -82,7 +83,7 @@ def read_study(
     known = people.known.drop(columns=people.not_scores)
 
     reading |= _take_group(known, table, group, covariates)
-    held = pd.DataFrame({name: _take_covariate(name, known, table) for name in covariates}, subjects)
+    held = pd.DataFrame({name: _take_covariate(name, known, table, about_people) for name in covariates}, subjects)
     numeric = _take_scores(known, about_people.scores)
     if symptoms is not None:
         reading |= _scores_in_words(numeric, [*known.columns.drop(numeric.columns), *people.not_scores])
@@ -98,6 +99,14 @@ def _listed_codes(missing: Sequence[object] | Mapping[str, Any]) -> list[object]
     if isinstance(missing, Mapping):
         return [f"{column}={code}" for column, codes in missing.items() for code in listed(codes)]
     return listed(missing)
+
+
+def _check_coded_columns(options: PeopleOptions, columns: list[str]) -> None:
+    """Refuse a code that is declared for a column that neither the table of people nor the covariates have."""
+    for item in options.missing:
+        name = str(item).rpartition("=")[0]
+        if name and not names.find(name, options.wanted):
+            names.one(name, columns, "--missing")
 
 
 def _take_group(known: pd.DataFrame, trials: pd.DataFrame, named: names.Name, covariates: list[str]) -> dict[str, str]:
@@ -124,7 +133,7 @@ def _as_labels(by_person: pd.Series, subject: pd.Series) -> pd.Categorical:
     return pd.Categorical(labels.astype(object).reindex(subject))
 
 
-def _take_covariate(name: str, known: pd.DataFrame, trials: pd.DataFrame) -> pd.Series:
+def _take_covariate(name: str, known: pd.DataFrame, trials: pd.DataFrame, options: PeopleOptions) -> pd.Series:
     """Remove it from `known`, where it would pass for a score, or else read it from the trials."""
     if names.find(name, known):
         return known.pop(names.one(name, known, "a covariate"))
@@ -132,7 +141,9 @@ def _take_covariate(name: str, known: pd.DataFrame, trials: pd.DataFrame) -> pd.
     cells = Cells(trials[["subject", column]], "subject")
     labels = per_person(cells, column, cells.ids().codes, "leave it out of --covariates")
     first = pd.Series(labels).groupby(trials["subject"]).first().astype(object)
-    return first.astype(float) if pd.api.types.is_numeric_dtype(trials[column]) else first
+    if not pd.api.types.is_numeric_dtype(trials[column]):
+        return first
+    return without_codes(first.astype(float).rename(column), options)
 
 
 def _take_scores(known: pd.DataFrame, named: Sequence[str]) -> pd.DataFrame:

@@ -140,7 +140,7 @@ def _read(source: Source, options: Options) -> pd.DataFrame:
     columns = [column for column in loaded.table if column not in (FILE, SHEET)]
     options = replace(options, ignore=[*options.ignore, *_spelt_as_in_file(options.ignore, columns)])
     in_design = _design_columns(options, list(loaded.table))
-    roles = _assign_roles(loaded, columns, in_design, options)
+    roles = _assign_roles(loaded, columns, options)
     cells = _cells(loaded, roles, options)
     notes = loaded.notes | keep_where(cells, options.where)
     in_design += _work_out_expressions(cells, roles, options)
@@ -203,7 +203,7 @@ def _design_columns(options: Options, columns: list[str]) -> list[str]:
     return [column for option in texts for text in texts[option] for column in columns_of(text, columns, f"--{option}")]
 
 
-def _assign_roles(loaded: Loaded, columns: list[str], in_design: list[str], options: Options) -> dict[str, str]:
+def _assign_roles(loaded: Loaded, columns: list[str], options: Options) -> dict[str, str]:
     """The column for each role, or the expression. The fields of the files' names come before usual names."""
     named = dict(options.named)
     for role, column in loaded.fields.items():
@@ -211,17 +211,14 @@ def _assign_roles(loaded: Loaded, columns: list[str], in_design: list[str], opti
         in_file = role in named and names.candidates(role, (name for name in columns if name != column))
         if role in named and named[role] is None and (stated or not in_file):
             named[role] = column
-    worked_out = {role: text for role in ("choice", "reward") if (text := named[role]) and is_expression(text, columns)}
+    texts = {role: named[role] for role in ("choice", "reward")}
+    worked_out = {role: text for role, text in texts.items() if text and is_expression(text, columns)}
     named |= dict.fromkeys(worked_out, False)
     in_parts = FILE in loaded.table or SHEET in loaded.table
     required = {"choice", "reward"} - set(worked_out) | (set() if in_parts else {"subject"})
-    taken = [*in_design, *(name for text in worked_out.values() for name in mentioned(text))]
-    taken = [
-        name for name in taken if name not in names.candidates("trial", columns) + names.candidates("block", columns)
-    ]
     nameable = [*columns, *(name for name in (FILE, SHEET) if name in named.values() and name in loaded.table)]
     try:
-        roles = names.assign(nameable, named, required, taken)
+        roles = names.assign(nameable, named, required)
     except InputError as error:
         if not options.wide and not names.candidates("choice", columns) and wide.series(columns):
             problem = f"No column is clearly the choice, but {list(wide.series(columns))} have numbered columns."

@@ -56,7 +56,7 @@ def _one_table(table: pd.DataFrame, measures: dict[str, dict[str, int]]) -> pd.D
     long = pd.DataFrame(by_trial).rename_axis([None, "trial"])
     long = long[(long.notna() & (long != "")).any(axis=1)].reset_index("trial")
     personal = table.drop(columns=[column for trials in measures.values() for column in trials])
-    return personal.join(long, how="inner", lsuffix=" (file)")
+    return personal.join(long, how="inner", suffixes=(" (file)", ""))
 
 
 def _subject_column(table: pd.DataFrame, options: Options, file: str) -> str:

@@ -134,10 +134,10 @@ def second_outcome(sample: Sample) -> None:
     numeric = {name: values.to_numpy(float) for name, values in sample.unused.items() if values.dtype.kind == "f"}
     effects = {}
     for name, values in numeric.items():
-        if is_function(joint(values), sample.stream) or _is_part_of_reward(sample, name, values):
+        if is_function(joint(values), sample.stream):
             continue
         effect = _effect_as_outcome(sample, values) or _hinted_effect(sample, name, values)
-        if effect:
+        if effect and not _is_part_of_reward(sample, name, values):
             effects[name] = effect
     if not effects:
         return

@@ -195,8 +195,8 @@ def draw_sample(
 
 def joint(*columns: np.ndarray | pd.Series) -> np.ndarray:
     """A code from 0 for each combination of values."""
-    codes = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
+    codes = pd.factorize(columns[0], use_na_sentinel=False)[0]
+    for column in columns[1:]:
         own = pd.factorize(column, use_na_sentinel=False)[0]
         codes = pd.factorize(codes * (own.max() + 1) + own)[0]
     return codes

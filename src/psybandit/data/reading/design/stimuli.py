@@ -26,6 +26,7 @@ MORE_LEARNING = 3.0  # times as much must be owed to outcomes, for the choice to
 MOST_PLACES = 4  # for every order of them to be tried
 MOST_CUES_TRIED = 4  # with each column that could give the sides
 SURENESS = 8  # grades of how likely a choice was, which response times and confidence follow
+GLANCE = 50  # rows, in which most pairs of columns show that they do not belong together
 LUCK = 0.01
 
 
@@ -169,8 +170,12 @@ def _sets_of_places(sample: Sample) -> list[list[str]]:
     distinct = {name: set(values) - {""} for name, values in labels.items()}
 
     def belong_together(first: str, second: str) -> bool:
-        clash = (labels[first] == labels[second]) & (labels[first] != "")
-        return bool(distinct[first] & distinct[second]) and not clash.any()
+        if distinct[first].isdisjoint(distinct[second]):
+            return False
+        for rows in (slice(GLANCE), slice(None)):
+            if ((labels[first][rows] == labels[second][rows]) & (labels[first][rows] != "")).any():
+                return False
+        return True
 
     groups: list[list[str]] = []
     for name in labels:
