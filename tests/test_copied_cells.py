@@ -11,7 +11,6 @@ import pytest
 
 import psybandit as pb
 from psybandit.compendium.runner import select
-from psybandit.running import paths
 
 pytestmark = [pytest.mark.copied, pytest.mark.published]
 NOTEBOOKS = select([f"{number:02}" for number in range(1, 14)])

@@ -5,10 +5,11 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from toys import contents, listing, put
+from toys import contents, listing, put, write_notebook
 
 from psybandit.errors import RunError
 from psybandit.running.ledger import RECORD, Ledger
+from psybandit.running.notebooks import saved_names
 
 
 def test_a_file_that_appears_during_a_command_is_not_replaced(tmp_path):
@@ -91,3 +92,14 @@ def test_a_record_that_cannot_be_read_is_refused_and_kept(tmp_path, record, mess
     with pytest.raises(RunError, match=message):
         Ledger(tmp_path).check(["*"])
     assert contents(tmp_path) == {RECORD: record.encode()}
+
+
+def test_the_names_that_a_notebook_saves_are_read_from_its_cells(tmp_path):
+    code = """
+%time run.say("Magics are no obstacle")
+run.figure(figure, "plain")
+run.table(table, f"fig{number}{panel}_means")
+run.table(table, name), run.table(table, f"{name}"), run.can(enough, "this needs people.")
+"""
+    write_notebook(tmp_path / "toy.ipynb", "", code)
+    assert set(saved_names(tmp_path / "toy.ipynb")) == {("figure", "plain"), ("table", "fig*_means")}

@@ -48,7 +48,7 @@ def run(
     notebooks = [notebook for notebook in accepted if notebook not in lacking]
 
     ledger = Ledger(paths.results_folder(out, data), new_run(COMMAND))
-    replaced = [INDEX, SCORECARD_TABLE, *(name for notebook in notebooks for name in _results(notebook, ledger))]
+    replaced = [INDEX, SCORECARD_TABLE, *_results(notebooks, ledger)]
     ledger.check(map(glob.escape, replaced))
     left_out = {notebook.stem: " ".join(dict.fromkeys(map(str, why))) for notebook, why in lacking.items()}
     for name, reason in left_out.items():
@@ -112,14 +112,15 @@ def _lacking(notebooks: Sequence[Path]) -> Lacking:
     return {notebook: errors for notebook, errors in why.items() if errors}
 
 
-def _results(notebook: Path, ledger: Ledger) -> list[str]:
-    """The files that `notebook` will replace, and any others that it left when this command last ran it."""
-    earlier = [
-        name
-        for name, entry in ledger.entries().items()
-        if entry.command == COMMAND and Path(name).name.startswith(f"{notebook.stem}_")
+def _results(notebooks: Sequence[Path], ledger: Ledger) -> list[str]:
+    """The files that `notebooks` will replace, and any others that they left when this command last ran them."""
+    patterns = [pattern for notebook in notebooks for pattern in result_patterns(notebook)]
+    prefixes = tuple(f"{notebook.stem}_" for notebook in notebooks)
+    earlier = [name for name, entry in ledger.entries().items() if entry.command == COMMAND]
+    return [
+        *paths.matching(ledger.folder, patterns),
+        *(name for name in earlier if Path(name).name.startswith(prefixes)),
     ]
-    return [*paths.matching(ledger.folder, result_patterns(notebook)), *earlier]
 
 
 def _execute(jobs: Sequence[Job], ledger: Ledger, data: str, refit: str) -> None:

@@ -13,7 +13,7 @@ import tempfile
 import uuid
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -192,11 +192,9 @@ class Ledger:
         warnings.warn(f"Files that may hold your changes were moved to {self.folder / KEPT}.", stacklevel=1)
 
     def _remove_empty_parents(self, name: str) -> None:
-        for parent in Path(name).parents[:-1]:
-            path = self.folder / parent
-            if path.is_symlink() or any(path.iterdir()):
-                return
-            path.rmdir()
+        with suppress(OSError):  # at the first that is not empty
+            for parent in Path(name).parents[:-1]:
+                (self.folder / parent).rmdir()
 
     def _older_entries(self, state: dict[str, Any]) -> dict[str, Entry]:
         entries = {name: Entry([source], None) for name, source in state.get("notebooks", {}).items()}

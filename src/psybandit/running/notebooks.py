@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 from ..errors import RunError
 
 FLAGS = {"data": "--data", "out": "--out", "refit": "--refit or --refit-all"}
+FILE_NAME = re.compile(r"[\w.-]+")  # and not a sentence
 HEADLINE_TABLES = ("scorecard", "prediction_benchmark")  # these do not carry their notebook's name
 
 
@@ -42,10 +44,10 @@ def saved_names(notebook: Path) -> Iterator[tuple[str, str]]:
     """
     for node in _syntax(notebook):
         match node:
-            case ast.Call(ast.Attribute(ast.Name("run"), method), [_, ast.Constant(str(name)), *_]):
-                yield method, name
-            case ast.Call(ast.Attribute(ast.Name("run"), method), [_, ast.JoinedStr(parts), *_]):
-                yield method, "".join(str(part.value) if isinstance(part, ast.Constant) else "*" for part in parts)
+            case ast.Call(ast.Attribute(ast.Name("run"), method), [_, argument, *_]):
+                name = _as_pattern(argument)
+                if FILE_NAME.fullmatch(name.replace("*", "")):
+                    yield method, name
 
 
 def result_patterns(notebook: Path) -> list[str]:
@@ -78,6 +80,12 @@ def source_digest(notebook: Path) -> str | None:
     except (ValueError, KeyError, TypeError):
         return None
     return hashlib.sha256(json.dumps(cells).encode()).hexdigest()
+
+
+def _as_pattern(text: ast.expr) -> str:
+    parts = text.values if isinstance(text, ast.JoinedStr) else [text]
+    pattern = "".join(str(part.value) if isinstance(part, ast.Constant) else "*" for part in parts)
+    return re.sub(r"\*+", "*", pattern)
 
 
 def _cells(notebook: Path) -> list[dict[str, Any]]:
