@@ -21,7 +21,7 @@ PEOPLE = 60  # in two equal groups
 MEAN = np.array([-0.5, 1.6])  # a learning rate of 0.38 and a beta of 5
 SD = np.array([1.0, 0.5])
 CORRELATION = -0.3
-ITERATIONS = 200  # of each of four chains: a fixed short run, which keeps thousands of fits affordable
+ITERATIONS = 100  # of each of eight chains: a fixed short run, which keeps thousands of fits affordable
 SCHEDULES = 300
 
 
@@ -62,10 +62,10 @@ def simulated(case: Case, schedules: pd.DataFrame, rng: np.random.Generator) -> 
     return pb.simulate(agents, task[task["trial"] <= np.take(case.trials, task["group"])], seed=rng.integers(2**32))
 
 
-def intervals(trials: pd.DataFrame, method: str, seed: int) -> pd.DataFrame:
+def intervals(trials: pd.DataFrame, method: str, seed: int, store: pb.Store | None) -> pd.DataFrame:
     """`low` and `high` for the difference in each parameter."""
     group = trials.groupby("subject")["group"].first()
-    options = dict(limit=ITERATIONS, chains=4, until="population", seed=seed)
+    options = dict(limit=ITERATIONS, until="population", seed=seed, store=store)
     if method == "score test":
         return pb.score_test(pb.sample(MODEL, trials, **options), group).loc["group"]
     if method == "point estimates":
@@ -76,10 +76,10 @@ def intervals(trials: pd.DataFrame, method: str, seed: int) -> pd.DataFrame:
     return posterior.effects.xs("group", level="term")
 
 
-def one_study(name: str, method: str, study: int, schedules: pd.DataFrame) -> pd.DataFrame:
+def one_study(name: str, method: str, study: int, schedules: pd.DataFrame, store: pb.Store | None) -> pd.DataFrame:
     case = CASES[name]
     trials = simulated(case, schedules, np.random.default_rng([list(CASES).index(name), study]))
-    table = intervals(trials, method, study)[["low", "high"]].rename_axis("parameter").reset_index()
+    table = intervals(trials, method, study, store)[["low", "high"]].rename_axis("parameter").reset_index()
     return table.assign(true=case.difference, case=name, method=method, study=study)
 
 
@@ -101,6 +101,7 @@ def main() -> None:
     parser.add_argument("--studies", type=int, default=200)
     parser.add_argument("--cases", nargs="+", choices=list(CASES), default=list(CASES))
     parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
+    parser.add_argument("--store", type=pb.Store, help="a folder in which to keep the posteriors")
     options = parser.parse_args()
     warnings.simplefilter("ignore", pb.ConvergenceWarning)
     path = options.results
@@ -110,7 +111,7 @@ def main() -> None:
         for name in options.cases:
             for study in range(options.studies):
                 if (name, method, study) not in done:
-                    rows = one_study(name, method, study, schedules)
+                    rows = one_study(name, method, study, schedules, options.store)
                     rows.to_csv(path, mode="a", header=not path.exists(), index=False)
     print(summary(pd.read_csv(path)).to_string())
 
