@@ -15,48 +15,49 @@ PEOPLE_PER_TERM = 4  # at least, which keeps the splines simple in a small study
 NEGLIGIBLE = 1e-8  # a singular value below this is rounding error, in columns of about unit size
 
 
-class Residuals(NamedTuple):
-    """The ranks of some variables, less what the covariates predict of them."""
+class RankFit(NamedTuple):
+    """How well some variables' ranks predict the last one's, once the covariates are held fixed."""
 
-    values: np.ndarray  # (people, variables)
-    leverage: np.ndarray  # how much each person's own value counts in their prediction
-    df: int  # the degrees of freedom that are left
-    adjusted: bool  # whether there was any covariate
-
-
-def rank_residuals(variables: np.ndarray, covariates: np.ndarray) -> Residuals:
-    """Adjust the ranks of `variables` (people, n) for `covariates` (people, m), which may have no columns."""
-    covariates = covariates[:, np.ptp(covariates, axis=0) > 0]
-    basis = orthonormal(_terms(variables, covariates))
-    ranks = _ranks(variables)
-    return Residuals(
-        values=ranks - basis @ (basis.T @ ranks),
-        leverage=(basis**2).sum(axis=1),
-        df=len(variables) - basis.shape[1],
-        adjusted=covariates.size > 0,
-    )
+    residuals: np.ndarray  # (people, variables): the ranks, less what the covariates predict of them
+    predictors: int  # the degrees of freedom that the other variables take
+    residual_df: int  # and those that are left
+    share: float  # of the last variable's remaining variance, that the others explain
+    tested_share: float  # what the usual F test should be given in its place
 
 
-def explained_shares(residuals: Residuals) -> tuple[float, float]:
-    """The share of the last variable's variance that the others explain, and the share that should be tested.
+def fit_ranks(variables: np.ndarray, covariates: np.ndarray, fewest_df: int) -> RankFit | None:
+    """Regress the ranks of the last of `variables` on those of the others. Both arrays have a row per person.
 
-    Without covariates they are the same. With them, the second comes from a score test with a sandwich variance
-    (for one predictor, the generalised covariance measure of Shah and Peters 2020). It is scaled so that the usual
-    F test applies, and it equals the first on average where the variance is constant.
+    With covariates, `tested_share` comes from a score test with a sandwich variance (for one predictor, the
+    generalised covariance measure of Shah and Peters 2020). Without, it is `share`. The result is None if a variable
+    does not vary or follows from the rest, or if under `fewest_df` degrees of freedom would be left.
     """
-    predictors = orthonormal(residuals.values[:, :-1])
-    outcome = residuals.values[:, -1]
+    if len(variables) <= fewest_df:
+        return None
+    covariates = covariates[:, np.ptp(covariates, axis=0) > 0]
+    basis = _orthonormal(_terms(variables, covariates))
+    ranks = _ranks(variables)
+    residuals = ranks - basis @ (basis.T @ ranks)
+    df = len(variables) - basis.shape[1]
+
+    predictors = _orthonormal(residuals[:, :-1])
+    count = predictors.shape[1]
+    outcome = residuals[:, -1]
     covariance = predictors.T @ outcome
+    if count == 0 or df - count < fewest_df or np.linalg.norm(outcome - predictors @ covariance) < NEGLIGIBLE:
+        return None
     share = covariance @ covariance / (outcome @ outcome)
-    if not residuals.adjusted:
-        return share, share
+    if not covariates.size:
+        return RankFit(residuals, count, df - count, share, share)
+
+    leverage = (basis**2).sum(axis=1)
     scores = predictors * outcome[:, None]
-    variance = (scores.T / np.maximum(1 - residuals.leverage, NEGLIGIBLE)) @ scores
+    variance = (scores.T / np.maximum(1 - leverage, NEGLIGIBLE)) @ scores
     statistic = covariance @ np.linalg.pinv(variance, hermitian=True) @ covariance
-    return share, statistic / residuals.df
+    return RankFit(residuals, count, df - count, share, statistic / df)
 
 
-def orthonormal(columns: np.ndarray) -> np.ndarray:
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
     """An orthonormal basis of the columns. Its width is their rank."""
     basis, sizes, _ = np.linalg.svd(columns, full_matrices=False)
     return basis[:, sizes > NEGLIGIBLE]
@@ -69,7 +70,7 @@ def _terms(variables: np.ndarray, covariates: np.ndarray) -> np.ndarray:
     each variable's linear prediction from the covariates gets a spline too.
     """
     people, count = covariates.shape
-    linear = np.column_stack([np.ones(people), stats.zscore(covariates) if count else covariates])
+    linear = np.column_stack([np.ones(people), (covariates - covariates.mean(axis=0)) / covariates.std(axis=0)])
     curved = [column for column in covariates.T if len(np.unique(column)) > 2]
     if count > 1:
         predictions = linear @ np.linalg.lstsq(linear, variables)[0]

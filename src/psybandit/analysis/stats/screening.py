@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .adjustment import Residuals, explained_shares, orthonormal, rank_residuals
+from .adjustment import fit_ranks
 from .association import correlation_test, mean_interval
 from .people import aligned
 
@@ -86,8 +86,8 @@ def within_person(levels: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     for first, second in pairs:
         later = aligned(levels[second], levels[first].index)
         for name, earlier in levels[first].items():
-            both = earlier.notna() & later[name].notna()
-            rows[first, second, name] = _paired(earlier[both].to_numpy(float), later[name][both].to_numpy(float))
+            pair = np.column_stack([earlier.to_numpy(float), later[name].to_numpy(float)])
+            rows[first, second, name] = _paired(*pair[~np.isnan(pair).any(axis=1)].T)
     table = pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["first", "second", "measure"]))
     return table.reindex(columns=["difference", "low", "high", "p", "r", "icc", "n"])
 
@@ -101,36 +101,21 @@ def with_fdr(tests: pd.DataFrame) -> pd.DataFrame:
 
 
 def _rank_correlation(pair: np.ndarray, covariates: np.ndarray) -> dict[str, float]:
-    result: dict[str, float] = {"n": len(pair)}
-    residuals = _testable(pair, covariates, FEWEST_DF_TO_CORRELATE)
-    if residuals is None:
-        return result
-    r = np.corrcoef(residuals.values.T)[0, 1]
-    share, tested_share = explained_shares(residuals)
-    tested_r = r * np.sqrt(tested_share / share) if share else r
-    return result | correlation_test(r, residuals.df - 1, tested_r)
+    fit = fit_ranks(pair, covariates, FEWEST_DF_TO_CORRELATE)
+    if fit is None:
+        return {"n": len(pair)}
+    sign = np.sign(fit.residuals[:, 0] @ fit.residuals[:, 1])
+    r, tested_r = sign * np.sqrt([fit.share, fit.tested_share])
+    return correlation_test(r, fit.residual_df, tested_r) | {"n": len(pair)}
 
 
 def _rank_anova(labels_and_measure: np.ndarray, covariates: np.ndarray) -> dict[str, float]:
-    result: dict[str, float] = {"n": len(labels_and_measure)}
-    residuals = _testable(labels_and_measure, covariates, FEWEST_DF_TO_COMPARE)
-    if residuals is None:
-        return result
-    between = orthonormal(residuals.values[:, :-1]).shape[1]
-    within = residuals.df - between
-    share, tested_share = explained_shares(residuals)
-    f = (tested_share / between) / ((1 - tested_share) / within)
-    return result | {"F": f, "eta_squared": share, "p": stats.f.sf(f, between, within)}
-
-
-def _testable(variables: np.ndarray, covariates: np.ndarray, fewest_df: int) -> Residuals | None:
-    """The residuals, if the last variable can be tested against the others with `fewest_df` to spare."""
-    if len(variables) <= fewest_df:
-        return None
-    residuals = rank_residuals(variables, covariates)
-    predictors = orthonormal(residuals.values[:, :-1]).shape[1]
-    outcome_varies = orthonormal(residuals.values).shape[1] > predictors
-    return residuals if predictors and outcome_varies and residuals.df - predictors >= fewest_df else None
+    people = len(labels_and_measure)
+    fit = fit_ranks(labels_and_measure, covariates, FEWEST_DF_TO_COMPARE)
+    if fit is None:
+        return {"n": people}
+    f = (fit.tested_share / fit.predictors) / ((1 - fit.tested_share) / fit.residual_df)
+    return {"F": f, "eta_squared": fit.share, "p": stats.f.sf(f, fit.predictors, fit.residual_df), "n": people}
 
 
 def _paired(first: np.ndarray, second: np.ndarray) -> dict[str, float]:
