@@ -10,26 +10,11 @@ from typing import Any
 
 from .errors import PsybanditError
 from .running import paths
-
-ROLES = {
-    "subject": "the person's ID",
-    "choice": "the arm chosen",
-    "reward": "what it paid",
-    "block": 'a block of trials ("none" ignores a column that has a usual name, here and below)',
-    "trial": "the trial's number",
-    "group": "a label for each person, in either file",
-    "session": "a repeated visit",
-    "condition": "conditions that are learnt separately",
-}
-LISTS = {
-    "covariates": ("COLUMN", "to control for, from either file"),
-    "schedule": ("COLUMN", "each arm's chance of paying, or mean points, in the arms' order"),
-    "missed": ("LABEL", "choices that stand for no answer, as in --missed=-1"),
-    "arms": ("LABEL", "the arms' labels, in order"),
-}
+from .running.options import ANALYSIS, COMMA_SEPARATED, READING, Groups
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, by default those of the process, and return its exit status."""
     options = _parser().parse_args(arguments)
     try:
         if getattr(options, "scheduler", None):
@@ -67,17 +52,13 @@ def _parser() -> argparse.ArgumentParser:
 
     analyse = commands.add_parser("analyse", aliases=["analyze"], help="report on your own study", allow_abbrev=False)
     analyse.set_defaults(action=_analyse)
-    analyse.add_argument("file", type=Path, metavar="FILE", help="a row per trial, or a folder with a file per person")
+    analyse.add_argument("file", type=Path, metavar="FILE", help="a row per trial, or a folder of such files")
     analyse.add_argument("--symptoms", type=Path, metavar="FILE", help="a row per person, and a column per score")
     analyse.add_argument("--out", type=Path, metavar="DIR", help="default: results/NAME_OF_FILE")
-    for role, meaning in ROLES.items():
-        analyse.add_argument(f"--{role}", type=_column, metavar="COLUMN", help=meaning)
-    analyse.add_argument("--reset", action=argparse.BooleanOptionalAction, help="whether learning restarts at a block")
-    for name, (value, meaning) in LISTS.items():
-        analyse.add_argument(f"--{name}", nargs="+", action="extend", default=[], metavar=value, help=meaning)
-    analyse.add_argument(
-        "--mediate", nargs=3, default=[], metavar=("X", "M", "Y"), help="test whether X acts on Y by M"
-    )
+    for title, options in (READING | ANALYSIS).items():
+        group = analyse.add_argument_group(title)
+        for name, keywords in options.items():
+            group.add_argument(f"--{name.replace('_', '-')}", **keywords)
 
     for command in (run, analyse):
         one_pair: dict[str, Any] = dict(nargs=2, action="append", default=[], metavar=("NAME", "VALUE"))
@@ -100,12 +81,18 @@ def _run(options: argparse.Namespace) -> None:
 def _analyse(options: argparse.Namespace) -> None:
     from .running.analyse import analyse
 
-    columns = {name: getattr(options, name) for name in (*ROLES, "reset", *LISTS)}
-    for name in ("covariates", "schedule"):
-        columns[name] = [part for value in columns[name] for part in value.split(",") if part]
-    settings = {"mediate": options.mediate} | {name: _literal(value) for name, value in options.parameter}
+    settings = _given(options, ANALYSIS) | {name: _literal(value) for name, value in options.parameter}
     out = options.out or Path("results", options.file.resolve().stem)
-    print(f"Open {analyse(options.file, options.symptoms, out, columns, settings)}")
+    print(f"Open {analyse(options.file, options.symptoms, out, _given(options, READING), settings)}")
+
+
+def _given(options: argparse.Namespace, groups: Groups) -> dict[str, Any]:
+    """The options of these groups that were given. The others keep the notebook's defaults."""
+    values = {name: getattr(options, name) for group in groups.values() for name in group}
+    for name in COMMA_SEPARATED & values.keys():
+        if values[name] is not None:
+            values[name] = [part for value in values[name] for part in value.split(",") if part]
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _use_scheduler(address: str) -> None:
@@ -113,10 +100,6 @@ def _use_scheduler(address: str) -> None:
 
     connect(address).close()  # so that a wrong address fails now
     os.environ[SCHEDULER] = address
-
-
-def _column(name: str) -> str | bool:
-    return False if name == "none" else name
 
 
 def _publish(_: argparse.Namespace) -> None:

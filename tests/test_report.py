@@ -1,0 +1,252 @@
+"""The report of `psybandit analyse`: its parts, and then whole reports on simulated studies."""
+
+import inspect
+import tempfile
+
+import bs4
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from scipy.special import expit, logit
+
+import psybandit as pb
+from psybandit.analysis.plots.curves import chose_best
+from psybandit.cli import main
+from psybandit.errors import InputError
+from psybandit.running import options, paths, wording
+from psybandit.running.candidates import choose_models
+from psybandit.running.notebooks import parameter_names
+from psybandit.running.report_page import FIRST, MARK, report_page
+
+TEMPLATE = paths.NOTEBOOKS / "your_data.ipynb"
+SLOW_SECTIONS = ["networks", "model-recovery", "manifold"]
+OWN_MODEL = '''
+import numpy as np
+import psybandit as pb
+
+
+class Mine(pb.Model):
+    """A <b>plain</b> delta rule."""
+
+    parameters = {"rate": pb.Parameter(0, 1), "beta": pb.Parameter(low=0)}
+
+    def initial_state(self, p, arms):
+        return {"value": np.full((arms, 1), 0.5)}
+
+    def logits(self, p, state):
+        return p.beta * state["value"]
+
+    def update(self, p, state, choice, reward):
+        return {"value": state["value"] + choice * p.rate * (reward - state["value"])}
+'''
+
+
+def names_in(groups):
+    return {name for group in groups.values() for name in group}
+
+
+def test_the_template_holds_nobody_s_results():
+    assert not any(cell.get("outputs") for cell in nbformat.read(TEMPLATE, 4).cells)
+
+
+def test_every_keyword_of_the_reader_is_an_option_and_reaches_it():
+    signatures = [inspect.signature(function) for function in (pb.read_trials, pb.read_study)]
+    keywords = {p.name for each in signatures for p in each.parameters.values() if p.kind == p.KEYWORD_ONLY}
+    assert names_in(options.READING) == keywords
+    assert keywords | names_in(options.ANALYSIS) <= parameter_names(TEMPLATE)
+    passed_on = next(cell.source for cell in nbformat.read(TEMPLATE, 4).cells if cell.source.startswith("reading ="))
+    namespace = {name: name for name in keywords}
+    exec(passed_on, namespace)
+    assert namespace["reading"] == {name: name for name in keywords}
+
+
+def test_the_page_puts_the_summary_first_and_a_skipped_section_on_one_line():
+    def cell_with(notes):
+        return new_code_cell(outputs=[new_output("display_data", {"text/html": ""}, metadata={MARK: notes})])
+
+    cells = [
+        new_markdown_cell("# Title"),
+        cell_with({"study": "<i>.csv"}),
+        new_markdown_cell("## Groups\nHow groups are compared."),
+        cell_with({"skipped": "there is one <group>."}),
+        new_markdown_cell("### Prediction\nHow groups are predicted."),
+        new_markdown_cell("## Limits\nA few."),
+        new_markdown_cell("## Summary", metadata={"tags": [FIRST]}),
+    ]
+    page = bs4.BeautifulSoup(report_page(new_notebook(cells=cells), []), "html.parser")
+    assert [heading.text for heading in page.select("h1, h2, h3")] == ["<i>.csv", "Summary", "Limits", "Files"]
+    assert page.select_one("#Groups").text == "Groups — Skipped: there is one <group>."
+    assert "How groups" not in page.text
+
+
+def test_a_finding_gives_its_direction_on_the_natural_scale():
+    parameters = pd.DataFrame({"rises": [True, False], "verdict": ["good", "poor"]}, ["rate", "ceiling"])
+    test = {"contrast": "in B than in A", "effect": 0.5, "low": 0.1, "high": 0.9, "unit": "log units", "q": 0.02}
+    assert wording.finding(test | {"measure": "rate"}, parameters) == (
+        "rate is higher in B than in A: +0.50 (+0.10 to +0.90) log units, q = 0.020. Trust in rate: good."
+    )
+    assert wording.finding(test | {"measure": "ceiling"}, parameters).startswith("ceiling is lower")
+
+
+def test_the_best_arm_is_among_those_on_offer_and_uses_no_later_reward():
+    trials = pd.DataFrame({"subject": "a", "block": 1, "choice": [0, 1, 1, 0, 2], "reward": [0, 1, 0, 1, 1]})
+    np.testing.assert_equal(chose_best(trials, by_schedule=False), [np.nan, np.nan, 1, 0, np.nan])
+    scheduled = trials.assign(p_0=0.2, p_1=0.5, p_2=0.8, offered_0=True, offered_1=True, offered_2=trials.index > 1)
+    np.testing.assert_equal(chose_best(scheduled, by_schedule=True), [0, 1, 0, 0, 1])
+
+
+def test_models_are_chosen_by_name_by_file_and_by_design(tmp_path):
+    trials = pd.DataFrame({"subject": "a", "block": 1, "trial": [1, 2], "choice": [0, 1], "reward": [0.0, 1.0]})
+    file = tmp_path / "mine.py"
+    file.write_text(OWN_MODEL)
+    assert list(choose_models(["kf", str(file)], trials)) == ["KF", "Mine"]
+    assert list(choose_models(["default", str(file)], trials)) == [*pb.models.suited_to(trials), "Mine"]
+    file.write_text(OWN_MODEL + 'models = {"Second": Mine(), "Sticky": pb.models.RW1(perseveration=True)}')
+    assert list(choose_models([str(file)], trials)) == ["Second", "Sticky"]
+    with pytest.raises(InputError, match="no model 'RW9'.*RW1"):
+        choose_models(["RW9"], trials)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x = 1", "must define a subclass"),
+        ("x = 1\nimport absent_module", "line 2.*absent_module"),
+        (OWN_MODEL.replace("rate", "switch"), "own column 'switch'"),
+    ],
+    ids=["no model", "an error", "a name that is taken"],
+)
+def test_a_faulty_file_of_models_is_explained(tmp_path, text, cause):
+    file = tmp_path / "mine.py"
+    file.write_text(text)
+    with pytest.raises(InputError, match=cause):
+        choose_models([str(file)], pd.DataFrame())
+
+
+@pytest.fixture
+def report(tmp_path, monkeypatch):
+    """Runs with an empty working folder and temporary folder, which must stay empty."""
+
+    def report(trials, scores, *arguments):
+        source = trials
+        if isinstance(trials, pd.DataFrame):
+            source = tmp_path / "trials.csv"
+            trials.to_csv(source, index=False)
+        if scores is not None:
+            scores.to_csv(tmp_path / "scores.csv", index=False)
+            arguments = ("--symptoms", str(tmp_path / "scores.csv"), *arguments)
+        elsewhere = tmp_path / "elsewhere"
+        elsewhere.mkdir()
+        monkeypatch.chdir(elsewhere)
+        for variable in ("TMPDIR", "PSYBANDIT_RESULTS"):
+            monkeypatch.setenv(variable, str(elsewhere))
+        monkeypatch.setattr(tempfile, "tempdir", None)
+        out = tmp_path / "out"
+        assert main(["analyse", str(source), "--out", str(out), *arguments]) == 0
+
+        assert not [path for path in elsewhere.rglob("*") if path.is_file()]
+        cells = nbformat.read(out / "your_data.ipynb", 4).cells
+        assert not [each.text for cell in cells for each in cell.get("outputs", []) if each.get("name") == "stderr"]
+        page = bs4.BeautifulSoup((out / "report.html").read_text("utf-8"), "html.parser")
+        assert not page.select("script, link, iframe, img:not([src^='data:'])")
+        assert len(page.select("img")) == len(list(out.glob("figures/*.png"))) == len(list(out.glob("figures/*.pdf")))
+        for link in (each["href"] for each in page.select("a")):
+            assert page.find(id=link[1:]) if link.startswith("#") else (out / link).exists(), link
+        return page, lambda name: pd.read_csv(out / "tables" / f"{name}.csv", dtype={"subject": str})
+
+    return report
+
+
+def whole_report(test):
+    return pytest.mark.slow(pytest.mark.whole_run(test))
+
+
+def summary(page):
+    return {row.dt.text: " ".join(each.text for each in row.select("dd")) for row in page.select(".summary div")}
+
+
+def skipped(page):
+    return {line.b.text: line.text.partition("Skipped: ")[2] for line in page.select(".skipped")}
+
+
+@whole_report
+def test_the_report_finds_a_known_model_and_a_planted_effect(report):
+    trials, scores = pb.cohorts.example_study(people=50, trials=160, sessions=2)
+    trials = trials.assign(choice=trials["choice"].mask(trials["trial"] == 1), onset=trials["trial"] * 2.5)
+    odd = "<script>$\\x{ 7u</script>"
+    asked = ["--covariates", "age", "--mediate", "anxiety", "learning_rate", "lose_shift", "--models", "RW1", "RWP"]
+    page, table = report(trials, scores.rename(columns={"apathy": odd}), *asked)
+
+    assert table("models").set_index("model")["pxp"]["RWP"] > 0.95
+    assert "The best model is RWP" in summary(page)["The best model"]
+    assert "nothing more that matters" in summary(page)["What the models miss"]
+    assert "learning_rate is higher with higher anxiety" in summary(page)["Symptoms"]
+    assert "Trust in learning_rate" in summary(page)["Symptoms"]
+    planted = table("findings").set_index(["score", "measure"]).loc["anxiety", "learning_rate"]
+    assert planted["low"] < 0.6 < planted["high"]
+    retest = table("test_retest").set_index("measure").loc["learning_rate"]
+    assert 0 < retest["separate r"] < retest["joint r"]  # the true values are the same in both sessions
+    assert table("mediation").set_index("path")["low"]["a"] > 0
+
+    assert (table("subjects")[["missed", "data"]] == [1, "simulated"]).all(axis=None)
+    regressors = table("regressors")
+    assert regressors["prediction_error"].isna().sum() == 50
+    assert (regressors["onset"] == 2.5 * regressors["file_trial"]).all()
+    assert odd in page.text
+    assert "SIMULATED DATA" in page.text
+    assert list(skipped(page)) == ["Conditions"]
+
+
+@whole_report
+def test_coin_flips_have_no_best_learner_and_no_missed_structure(report):
+    rng = np.random.default_rng(0)
+    flips = {name: rng.integers(2, size=20 * 80) for name in ("choice", "reward")}
+    page, table = report(pd.DataFrame({"subject": np.repeat(range(20), 80), **flips}), None, "--models", "RW1", "KF")
+    assert summary(page)["The best model"].startswith("No model of learning beats guessing")
+    assert summary(page)["What the models miss"].startswith("The networks find nothing")
+    assert table("models").set_index("model")["frequency"].idxmax() == "guessing"
+    assert "beta" not in table("subjects")
+    assert skipped(page)["Trust in the parameters"] == "no model of learning beats guessing."
+
+
+@whole_report
+def test_groups_that_differ_only_in_their_number_of_trials_have_the_same_parameters(report):
+    rng = np.random.default_rng(0)
+    task = pb.tasks.restless(subjects=100, trials=150, arms=2)
+    people = pd.Index(task["subject"].unique())
+    rate = pd.Series(expit(rng.normal(-1.5, 0.5, 100)), people)
+    beta = pd.Series(np.exp(rng.normal(1.5, 0.3, 100)), people)
+    trials = pb.simulate(pb.with_parameters(pb.models.RW1(), learning_rate=rate, beta=beta), task)
+    trials["group"] = np.where(trials["subject"].isin(people[:50]), "long", "short")
+    trials = trials.query("group == 'long' or trial <= 30")
+    page, table = report(trials, None, "--models", "RW1", "--skip", *SLOW_SECTIONS, "hmm", "probes")
+
+    tests = table("group_differences").set_index("measure").loc[["learning_rate", "beta"]]
+    assert (tests["low"] < 0).all()
+    assert (tests["high"] > 0).all()
+    assert "unequal numbers of trials" in summary(page)["Groups"]
+    estimates = logit(table("subjects").set_index("subject")["learning_rate"])
+    assert table("parameters").set_index("parameter")["reliability"]["learning_rate"] < 0.5
+    assert estimates.corr(logit(rate)) ** 2 < 0.5  # the true reliability is as low
+    assert "learning_rate: poor" in summary(page)["Trust in the parameters"]
+    assert skipped(page)["What the models miss"] == "you left it out (--skip networks)."
+
+
+@whole_report
+def test_a_study_of_three_says_what_it_cannot_support(report):
+    rng = np.random.default_rng(0)
+    choice = np.r_[rng.integers(2, size=60), np.zeros(30), np.full(30, np.nan)]
+    ids = ["007", "=1+1", "<b>", "absent"]
+    trials = pd.DataFrame({"ID": np.repeat(ids, 30), "choice": choice, "points": rng.integers(-20, 30, 120)})
+    page, table = report(trials, pd.DataFrame({"ID": ["007", "7"], "gad": [1, 2]}), "--models", "RWP")
+    subjects = table("subjects").set_index("subject")
+    assert sorted(subjects.index) == ["'=1+1", "007", "<b>", "absent"]
+    assert "never switches" in subjects["flags"]["<b>"]
+    assert np.isnan(subjects["beta"]["absent"])
+    span = np.ptp(trials.dropna()["points"])
+    np.testing.assert_allclose(subjects["beta_file_units"], subjects["beta"] / span, rtol=1e-6)
+    assert len(table("regressors")) == 120
+    assert page.text.count("Skipped: this needs at least") == 6
+    assert "ESTIMATED" in page.text
