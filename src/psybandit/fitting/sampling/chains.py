@@ -19,9 +19,10 @@ SAMPLING = 0.5  # the power of its mass by which a component of a mixture is wei
 JUMPS_AT_ONCE = 16
 KEPT_JUMPS = 256  # for each personal quantity
 # The less that people's trials reveal, the more often the moves that follow the population are needed.
-RELIABILITIES = (0.05, 0.15, 0.3, 0.6)
+RELIABILITIES = (0.05, 0.12, 0.25, 0.5)
 STEPS = (0.7, 0.6, 0.5, 0.25)
 TRANSPORTS = (0.8, 0.4, 0.08, 0.02)
+LOW = 0.1  # a quantile
 MOST_TRANSPORTS = 2.0  # in an iteration
 KEPT_VISITS, VISITS_APART = 48, 4
 ACCEPTANCE = 0.3  # that step sizes are tuned to
@@ -135,10 +136,17 @@ class Chains:
         parts = self.hierarchy.unpack(history)
         for row in self.rows:
             row.adapt(*parts)
-        self.reliabilities = reliabilities = self.gaussians.reliabilities(average)
+        reliabilities = self._reliabilities(average, parts[1])
         self.steps = float(np.interp(reliabilities.min(), RELIABILITIES, STEPS))
         transports = np.interp(reliabilities, RELIABILITIES, TRANSPORTS)
         self.transports = transports * min(1, MOST_TRANSPORTS / transports.sum())
+
+    def _reliabilities(self, average: Population, roots: np.ndarray) -> np.ndarray:
+        """Each quantity's, where its own variance is low among these `roots`, since that is where chains get stuck."""
+        own_variance = 1 / np.linalg.inv(roots @ roots.mT).diagonal(axis1=1, axis2=2)
+        narrowing = np.quantile(own_variance, LOW, axis=0) * average.precision[0].diagonal()
+        typical = self.gaussians.reliabilities(average)
+        return typical * narrowing / (typical * narrowing + 1 - typical)
 
     def _is_due(self, share: float) -> bool:
         return int(self._iteration * share) > int((self._iteration - 1) * share)
