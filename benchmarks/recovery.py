@@ -5,6 +5,7 @@ is not told to it. Name some models to run only those: python benchmarks/recover
 """
 
 import sys
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,11 @@ def points(people):
     return pb.cohorts.drifting_points(people, trials=300)
 
 
+def long_points(people):
+    """The same for 1,500 trials."""
+    return pb.cohorts.drifting_points(people, trials=1500)
+
+
 def short_games(people):
     """Thirty games of 10 trials, each with two new arms that pay points."""
     task = pb.tasks.stationary([[0.5, 0.5]] * 30, subjects=people, trials=10).drop(columns=["p_0", "p_1", "better"])
@@ -63,8 +69,13 @@ def iowa(people):
     return pb.tasks.iowa(subjects=people)
 
 
+def long_iowa(people):
+    """The same with 1,000 cards."""
+    return pb.tasks.iowa(subjects=people, trials=1000)
+
+
 class Case(NamedTuple):
-    task: object
+    task: Callable[[int], pd.DataFrame]
     ranges: dict
     model: pb.Model | None = None  # by default, the catalogue's
 
@@ -133,6 +144,10 @@ CASES = {
     ),
 }
 
+# Does a parameter that recovers badly do better with more trials?
+CASES["Daw, longer"] = Case(long_points, CASES["Daw"].ranges, pb.models.DecayingKalman())
+CASES["ORL, longer"] = Case(long_iowa, CASES["ORL"].ranges, pb.models.ORL())
+
 
 def recovery(name, people=PEOPLE):
     """For each parameter, the rank correlation of true and fitted values, and the median error."""
@@ -145,7 +160,8 @@ def recovery(name, people=PEOPLE):
     arms = len(task.filter(regex=r"^(p|reward_if)_\d+$").columns)
     agents = pb.with_parameters(model, arms=arms, **dict(true.items()))
     fitted = pb.fit(model, pb.simulate(agents, task), by="subject", arms=arms).parameters
-    return pd.DataFrame({"rho": true.corrwith(fitted, method="spearman"), "bias": (fitted - true).median()})
+    summary = {"rho": true.corrwith(fitted, method="spearman"), "bias": (fitted - true).median()}
+    return pd.DataFrame(summary, list(case.ranges))
 
 
 if __name__ == "__main__":
