@@ -75,8 +75,12 @@ def run_cells(path, study, out):
 def answered(rows):
     """The answered trials, and whether each switched from the one before it in its block."""
     rows = rows.dropna(subset="choice")
-    before = rows.groupby(["subject", "block"])["choice"].shift()
+    before = earlier_choice(rows, 1)
     return rows.assign(switch=(rows["choice"] != before).astype(float).where(before.notna()))
+
+
+def earlier_choice(rows, trials_back):
+    return rows.groupby(["subject", "block"])["choice"].shift(trials_back)
 
 
 def guessing_loss(rows):
@@ -128,7 +132,9 @@ def check_07(table, rows, people):
 
 def check_08(table, rows, people):
     switch = table("table_s3", index_col=0, header=[0, 1])["N = 747", "mean"]["switch"]
-    assert switch == pytest.approx(answered(rows).groupby("subject")["switch"].mean().mean(), rel=1e-5)
+    pairs = rows.assign(before=earlier_choice(rows, 1)).dropna(subset=["choice", "before"])  # none spans a miss
+    switched = pairs["choice"] != pairs["before"]
+    assert switch == pytest.approx(switched.groupby(pairs["subject"]).mean().mean(), rel=1e-5)
 
 
 def check_09(table, rows, people):
@@ -142,7 +148,7 @@ def check_10(table, rows, people):
 
 
 def check_11(table, rows, people):
-    triples = answered(rows).groupby(["subject", "block"]).size() - 2
+    triples = rows["choice"].notna() & earlier_choice(rows, 1).notna() & earlier_choice(rows, 2).notna()
     assert table("mean_counts", index_col=0)["N = 747"].sum() == pytest.approx(triples.sum() / len(people), rel=1e-5)
 
 
