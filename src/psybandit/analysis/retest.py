@@ -10,7 +10,7 @@ from ..fitting.sampling.sample import sample
 from ..models.base import Model
 from .stats.screening import within_person
 
-SHARED_OPTIONS = ("arms", "seed", "store", "workers")
+SHARED_OPTIONS = ("seed", "store", "workers")
 
 
 def retest(model: Model, trials: pd.DataFrame, *, by: str = "session", **options: Any) -> pd.DataFrame:
@@ -35,7 +35,8 @@ def retest(model: Model, trials: pd.DataFrame, *, by: str = "session", **options
         raise ValueError(f"Nobody has more than one value of {by!r}, so there is no retest.")
     posterior = sample(model, trials, effects=f"C(`{by}`)", **options)
     joint = posterior.reliability(by)
-    shared = {name: options[name] for name in SHARED_OPTIONS if name in options} | {"arms": posterior.arms}
+    shared = {name: options[name] for name in SHARED_OPTIONS if name in options}
+    shared["arms"] = posterior.arms
     estimates = {level: fit(model, rows, by="subject", **shared).theta for level, rows in trials.groupby(by)}
     rows = []
     for parameter, first, second in joint.index:

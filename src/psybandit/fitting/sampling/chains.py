@@ -24,7 +24,8 @@ STEPS = (0.7, 0.6, 0.5, 0.25)
 TRANSPORTS = (0.8, 0.4, 0.08, 0.02)
 LOW = 0.1  # a quantile
 MOST_TRANSPORTS = 2.0  # in an iteration
-KEPT_VISITS, VISITS_APART = 48, 4
+KEPT_VISITS = 48  # states of the chains, in which to look for modes that the mixtures miss
+VISITS_APART = 4  # iterations
 ACCEPTANCE = 0.3  # that step sizes are tuned to
 TUNING_RATE = 0.2
 

@@ -22,7 +22,8 @@ def compare(posteriors: Mapping[str, Posterior]) -> pd.DataFrame:
     Returns:
         A row for each, best first. `elpd` is the summed log probability of people's choices, with its standard
         error `se`. `difference` is from the best, and `difference_se` pairs the people. `unreliable` counts those whose
-        Pareto k is above 0.7: they sway the population so much that their part of `elpd` may be too high.
+        Pareto k is above 0.7: they sway the population so much that their part of `elpd` may be too high. `converged`
+        is false if that posterior did not.
     """
     if not isinstance(posteriors, Mapping) or not all(isinstance(each, Posterior) for each in posteriors.values()):
         raise TypeError('Give results of pb.sample by name, as in pb.compare({"RW1": first, "KF": second}).')

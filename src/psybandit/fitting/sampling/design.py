@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from scipy.linalg import block_diag
 
 from ...models.base import Model
 from ...models.parameters import Space
-from ...models.varying import vary
+from ...models.varying import Varying, vary
 from .covariates import gather
 from .formulas import Matrices, columns_in, matrices, parse
 from .population import Hierarchy, Population
@@ -140,7 +141,7 @@ class _Block:
         # depend on a column's units or origin, or on which level comes first.
         rows = matrices.fixed.reshape(-1, len(matrices.columns))
         average = rows.mean(axis=0)
-        spread = np.linalg.qr((rows - average)[:, 1:] / np.sqrt(len(rows)), mode="r")
+        spread = np.linalg.qr((rows - average)[:, 1:] / np.sqrt(len(rows))).R
         spread *= np.sign(spread.diagonal())[:, None]
         standardising = block_diag([[0.0]], spread / prior["effect"]) if len(spread) else np.zeros((1, 1))
         standardising[0] = average / prior["sd"]
@@ -155,6 +156,6 @@ def _varied(model: Model, trials: pd.DataFrame, parameter: str, cells: pd.DataFr
     """The model with a copy of `parameter` for each of the `cells`, and the names of the copies in their order."""
     names = [parameter]
     for column in cells:
-        model = varying = vary(model, trials, **dict.fromkeys(names, column))
-        names = [copy for name in names for copy in varying.names_for(name)]
+        model = vary(model, trials, **dict.fromkeys(names, column))
+        names = [copy for name in names for copy in cast(Varying, model).names_for(name)]
     return model, names

@@ -117,7 +117,7 @@ def _refuse_collinear(matrix: pd.DataFrame) -> None:
             f"text? The coefficients begin {list(matrix.columns[:5])}."
         )
     lengths = np.linalg.norm(values, axis=0)
-    unexplained = np.abs(np.linalg.qr(values, mode="r").diagonal())
+    unexplained = np.abs(np.linalg.qr(values).R.diagonal())
     for at in np.flatnonzero(unexplained <= COLLINEAR * lengths):
         parts = np.linalg.lstsq(values[:, :at], values[:, at])[0] * lengths[:at]
         others = matrix.columns[:at][np.abs(parts) > COLLINEAR * lengths[at]].drop("Intercept", errors="ignore")

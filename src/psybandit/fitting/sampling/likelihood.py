@@ -7,13 +7,15 @@ import numpy as np
 from ...data.sequences import Sequences
 from ...engine.execution import Engine
 from ...models.base import Model
+from .covariates import some
 from .population import Population
 
 IMPOSSIBLE = -1e30  # in place of a log-likelihood that is not finite
 WIDTHS = (128, 192, 256, 320, 416, 512)  # lanes in a chunk. Each costs a compilation, so there are few
 WORTH_A_THREAD = 400_000  # trials in one call
 PRECISION_CHECKS = 4  # points for each chain and person, at which single precision is compared with double
-ABSOLUTE_ERROR, RELATIVE_ERROR = 1e-3, 1e-4  # that single precision may have in a log-likelihood
+ABSOLUTE_ERROR = 1e-3  # that single precision may have in a log-likelihood
+RELATIVE_ERROR = 1e-4
 
 
 class Likelihood:
@@ -31,10 +33,12 @@ class Likelihood:
 
         shape = (PRECISION_CHECKS * chains, *population.mean.shape[1:])
         points = population.mean + population.root @ np.random.default_rng(0).uniform(-1, 1, shape)
-        double = self._batches = list(self._engine.batches(self._units))
+        double = list(self._engine.batches(self._units))
+        self._batches = double
         expected = self.log_ratio(points)
-        for subject in data.subjects[(expected == IMPOSSIBLE).all(axis=0)]:
-            raise ValueError(f"{model.name} gives subject {str(subject)!r} no finite likelihood. Check its equations.")
+        hopeless = data.subjects[(expected == IMPOSSIBLE).all(axis=0)].tolist()
+        if hopeless:
+            raise ValueError(f"{model.name} gives no finite likelihood for {some(hopeless)}. Check its equations.")
         self._batches = list(self._engine.batches(self._units, np.float32, self._width()))
         if not self._gives(expected, points):
             self._batches = double

@@ -162,7 +162,7 @@ def tidy_posterior(
 
     tables = _population_tables(design, record)
     diagnostics = pd.DataFrame({"ess": record["person_ess"], "rhat": record["person_rhat"]}, subjects, dtype=float)
-    converged = shortfall(*diagnostics.to_numpy().T, min(settings.ess, PERSON_ESS)) < 1
+    converged = shortfall(record["person_ess"], record["person_rhat"], min(settings.ess, PERSON_ESS)) < 1
     used = np.zeros((len(subjects), data.arms), bool)
     used[data.subject[data.scored], data.choice[data.scored]] = True
     problems = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,7 @@ class Priors:
         return table.rename_axis("parameter")
 
 
-def by_parameter(given: object, space: Space, argument: str) -> dict:
+def by_parameter(given: Any, space: Space, argument: str) -> dict[str, Any]:
     """A dict that may name only the model's parameters, or else one value for them all."""
     if not isinstance(given, Mapping):
         return dict.fromkeys(space.parameters, given)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from .population import Population, squared_length
-from .quadratics import distance_polynomial, people_first, people_last, quadratic_terms, symmetric
+from .quadratics import distance_polynomial, in_blocks, people_first, people_last, symmetric
 
 DF = 8  # tails heavier than the posterior's, which are at most Gaussian
 COMPONENTS = 7  # that are fitted. A further, last one is the widened population, so that no mode is out of reach
@@ -52,7 +52,8 @@ class Mixtures:
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
         """(draws, people), without the term in 2 pi, as in `Population.log_density`."""
-        return np.log(self._densities(quadratic_terms(points)).sum(axis=1)).T
+        densities = [self._densities(block, terms).sum(axis=1) for block, terms in in_blocks(points)]
+        return np.log(np.concatenate(densities)).T
 
     def refitted(self, points: np.ndarray, log_weights: np.ndarray, population: Population, power: float) -> "Mixtures":
         """After a step of EM on `points`, which have importance `log_weights` (draws, people).
@@ -60,16 +61,9 @@ class Mixtures:
         A component's weight goes with this `power` of its mass. Below 1, minor modes are proposed more than their due.
         """
         size = points.shape[1]
-        terms = quadratic_terms(points)
-        densities = self._densities(terms)[:, :COMPONENTS] + TINY
         weights = np.exp(np.maximum(log_weights - log_weights.max(axis=0), np.log(TINY) / 2)).T
-        shares = densities / densities.sum(axis=1, keepdims=True)
-        shares = np.where(shares > OWN, shares * weights[:, None], 0)
-        mass = shares.sum(axis=2) + TINY
-        # Capping a component's largest shares keeps a few lucky draws from collapsing it.
-        capped = 2 * (size + 1)
-        counts = np.minimum(shares / (np.partition(shares, -capped, axis=2)[..., -capped, None] + TINY), 1)
-        sums = counts @ terms.mT
+        parts = [self._moments(block, terms, weights[block]) for block, terms in in_blocks(points)]
+        mass, sums = (np.concatenate(part) for part in zip(*parts, strict=True))
         total = sums[..., :1] + MEMORY
         mean = (sums[..., 1 : 1 + size] + MEMORY * self.mean[:, :COMPONENTS]) / total
         old = self.scale[:, :COMPONENTS] + _outer(self.mean[:, :COMPONENTS])
@@ -102,9 +96,19 @@ class Mixtures:
             np.concatenate([scale, wide], axis=1),
         )
 
-    def _densities(self, terms: np.ndarray) -> np.ndarray:
+    def _moments(self, block: slice, terms: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For a block of people: each component's mass, and the sums of the `terms` of its own draws."""
+        densities = self._densities(block, terms)[:, :COMPONENTS] + TINY
+        shares = densities / densities.sum(axis=1, keepdims=True)
+        shares = np.where(shares > OWN, shares * weights[:, None], 0)
+        # Capping a component's largest shares keeps a few lucky draws from collapsing it.
+        capped = 2 * (self.mean.shape[2] + 1)
+        cap = np.partition(shares, -capped, axis=2)[..., -capped, None] + TINY
+        return shares.sum(axis=2) + TINY, np.minimum(shares / cap, 1) @ terms.mT
+
+    def _densities(self, block: slice, terms: np.ndarray) -> np.ndarray:
         """Each component's weighted density, (people, components, draws)."""
-        return (self._polynomial @ terms) ** (-(DF + self.mean.shape[2]) / 2)
+        return (self._polynomial[block] @ terms) ** (-(DF + self.mean.shape[2]) / 2)
 
     @cached_property
     def _root(self) -> np.ndarray:

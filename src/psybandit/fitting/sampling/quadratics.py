@@ -1,8 +1,11 @@
 """Quadratics in a person's point as matrix products, which is how many densities and moments are had at once."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
+
+BLOCK = 200_000  # numbers in the terms of one block of people, which then stay in the cache
 
 
 def people_first(array: np.ndarray) -> np.ndarray:
@@ -31,6 +34,15 @@ def quadratic_terms(points: np.ndarray) -> np.ndarray:
     for product, row, column in zip(terms[1 + size :], rows, columns, strict=True):
         np.multiply(coordinates[row], coordinates[column], out=product)
     return terms.swapaxes(0, 1)
+
+
+def in_blocks(points: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """A few people at a time, and their `quadratic_terms`. Everyone's at once could take gigabytes."""
+    draws, size, people = points.shape
+    count = max(1, 2 * BLOCK // (draws * (size + 1) * (size + 2)))
+    for first in range(0, people, count):
+        block = slice(first, first + count)
+        yield block, quadratic_terms(points[..., block])
 
 
 def distance_polynomial(mean: np.ndarray, precision: np.ndarray) -> np.ndarray:

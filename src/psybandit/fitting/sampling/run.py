@@ -1,6 +1,5 @@
 """One run of the sampler: warm up, draw until converged, and boil the draws down to a small record."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,8 +18,9 @@ from .particles import Particles
 from .population import Population
 
 WARM_UP = (32, 48, 80)  # iterations; the proposals are refitted after each window
-FIRST_CHECK = 400  # iterations, if there are four chains
-LEAST_GROWTH, MOST_GROWTH = 1.25, 2.0  # of the run, from one check to the next
+FIRST_CHECK = 400  # iterations
+GROWTH = (1.25, 2.0)  # the least and the most by which the run grows from one check to the next
+MARGIN = 1.1  # over the length that seems to be needed
 KEPT = 4000  # draws over all chains, or 4 times the wanted ESS if that is more
 PREDICTIVE_DRAWS = 400
 
@@ -71,19 +71,42 @@ class Draws:
         return self._guessing.mean(axis=0) / self._guessing_count
 
 
+class Convergence:
+    """The rule for stopping. `record` holds the diagnostics of the last check."""
+
+    def __init__(self, design: Design, settings: Settings) -> None:
+        self.design = design
+        self.settings = settings
+        self.record: Record = {}
+
+    def check(self, draws: Draws) -> float:
+        """How many times as long the run must be. People are slower to check, so they wait for the population."""
+        reported = np.concatenate(list(self.design.reported(draws.population).values()), axis=2)
+        ess, rhat = diagnostics.of_population(reported)
+        self.record = {"ess": ess, "rhat": rhat}
+        needed = diagnostics.shortfall(ess, rhat, self.settings.ess).max()
+        if needed < 1 or draws.iterations == self.settings.limit:
+            ess, rhat = diagnostics.of_people(draws.points)
+            self.record |= {"person_ess": ess, "person_rhat": rhat}
+            if self.settings.until == "everyone":
+                needed = diagnostics.shortfall(ess, rhat, min(self.settings.ess, diagnostics.PERSON_ESS)).max()
+        return float(needed)
+
+
 def run(design: Design, data: Sequences, settings: Settings, seed: int, threads: int) -> Record:
     rng = np.random.default_rng(seed)
     likelihood = Likelihood(design.model, data, design.start(), settings.chains, threads)
     chains = Chains(design.hierarchy, likelihood, design.start(), rng)
     draws = Draws(math.ceil(max(KEPT, 4 * settings.ess) / settings.chains))
-    record: Record = {}
-    for _ in progress(_iterations(design, chains, draws, settings, record), f"{design.model.name} sample"):
+    convergence = Convergence(design, settings)
+    for _ in progress(_iterations(chains, draws, convergence), f"{design.model.name} sample"):
         pass
 
     packed = draws.population.reshape(-1, draws.population.shape[2]).astype(float)
     particles = Particles.joined(list(chains.particles))
     few = Population.unpacked(design.hierarchy, packed[:: math.ceil(len(packed) / PREDICTIVE_DRAWS)])
-    record |= _summaries(design, data.arms, draws.points) | scores(particles, design.hierarchy.average(packed))
+    record = convergence.record | _summaries(design, data.arms, draws.points)
+    record |= scores(particles, design.hierarchy.average(packed))
     record |= {"population": draws.population, "guessing": draws.guessing}
     if settings.keep_people:
         record["people"] = design.hierarchy.to_theta @ draws.points
@@ -93,8 +116,8 @@ def run(design: Design, data: Sequences, settings: Settings, seed: int, threads:
     return record | {"iterations": np.array([draws.iterations])}
 
 
-def _iterations(design: Design, chains: Chains, draws: Draws, settings: Settings, record: Record) -> Iterator[None]:
-    """Yield after every iteration, for the progress bar. The last diagnostics are left in `record`."""
+def _iterations(chains: Chains, draws: Draws, convergence: Convergence) -> Iterator[None]:
+    """Yield after every iteration, for the progress bar."""
     for length in WARM_UP:
         history = []
         for _ in range(length):
@@ -102,31 +125,19 @@ def _iterations(design: Design, chains: Chains, draws: Draws, settings: Settings
             history.append(chains.population.packed())
             yield
         chains.adapt(np.concatenate(history[length // 4 :]))
-    goal = min(FIRST_CHECK, settings.limit)
-    for _ in itertools.count():
-        chains.tuning = False
+    chains.tuning = False
+    limit = convergence.settings.limit
+    goal = min(FIRST_CHECK, limit)
+    while True:
         while draws.iterations < goal:
             chains.advance()
             draws.add(chains)
             yield
-        needed = _check(design, draws, settings, record, last=goal == settings.limit)
-        if needed < 1 or goal == settings.limit:
+        needed = convergence.check(draws)
+        if needed < 1 or goal == limit:
             return
-        goal = min(math.ceil(goal * np.clip(1.1 * needed, LEAST_GROWTH, MOST_GROWTH)), settings.limit)
+        goal = min(math.ceil(goal * np.clip(MARGIN * needed, *GROWTH)), limit)
         chains.adapt(np.concatenate(draws.population).astype(float))
-
-
-def _check(design: Design, draws: Draws, settings: Settings, record: Record, last: bool) -> float:
-    """How many times as long the run must be. People are slower to check, so they wait for the population."""
-    reported = np.concatenate(list(design.reported(draws.population).values()), axis=2)
-    record["ess"], record["rhat"] = diagnostics.of_population(reported)
-    needed = diagnostics.shortfall(record["ess"], record["rhat"], settings.ess).max()
-    if needed < 1 or last:
-        ess, rhat = diagnostics.of_people(draws.points)
-        record |= {"person_ess": ess, "person_rhat": rhat}
-        if settings.until == "everyone":
-            needed = diagnostics.shortfall(ess, rhat, min(settings.ess, diagnostics.PERSON_ESS)).max()
-    return float(needed)
 
 
 def _summaries(design: Design, arms: int, points: np.ndarray) -> Record:

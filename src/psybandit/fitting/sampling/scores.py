@@ -93,7 +93,7 @@ def effects_of(people: PersonScores, tested: np.ndarray, control: np.ndarray) ->
         return {}
 
     weighted = people.information @ loadings
-    inverse = _inverse(np.concatenate(loadings).T @ np.concatenate(weighted))
+    inverse = np.linalg.pinv(np.concatenate(loadings).T @ np.concatenate(weighted), hermitian=True)
     estimate = inverse @ np.einsum("nqp,nq->p", loadings, people.score)
     f_ratio = np.empty(size)
     for quantity in range(size):
@@ -110,10 +110,6 @@ def effects_of(people: PersonScores, tested: np.ndarray, control: np.ndarray) ->
         margin = stats.t.ppf(INTERVAL[1], residual_df) * se
         result |= {"effect": effect, "se": se, "low": effect - margin, "high": effect + margin}
     return result
-
-
-def _inverse(information: np.ndarray) -> np.ndarray:
-    return np.linalg.pinv(information, hermitian=True)
 
 
 def _on_every_quantity(columns: np.ndarray, size: int) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 
 from .particles import Particles
 from .population import Population
-from .quadratics import people_first, people_last, quadratic_terms, symmetric
+from .quadratics import in_blocks, people_first, people_last, symmetric
 
 RIDGE = 1e-9
 
@@ -30,12 +30,10 @@ class Gaussians:
         size = population.hierarchy.size
         weights = particles.weights(population)
         mean = np.einsum("sn,sqn->qn", weights, particles.points)
-        terms = quadratic_terms(population.whitener @ (particles.points - mean))
-        weighted = terms * weights.T[:, None]
         observed = np.where(weights > 0, particles.marginal(population), 0)
         observed -= (weights * observed).sum(axis=0)
-        moments = weighted @ terms.mT + RIDGE * np.eye(terms.shape[1])
-        slopes = np.linalg.solve(moments, weighted @ observed.T[..., None])[..., 0]
+        blocks = in_blocks(population.whitener @ (particles.points - mean))
+        slopes = np.concatenate([_regression(terms, observed.T[block], weights.T[block]) for block, terms in blocks])
         values, axes = np.linalg.eigh(-symmetric(slopes[:, 1 + size :], size) * (1 + np.eye(size)))
         axes = population.whitener.mT @ axes
         curvature = people_last((axes * values.clip(0)[:, None]) @ axes.mT)
@@ -47,6 +45,13 @@ class Gaussians:
         precision = population.precision[0]
         hidden = precision @ np.linalg.inv(people_first(self.curvature) + precision).mean(axis=0) @ precision
         return 1 - hidden.diagonal() / precision.diagonal()
+
+
+def _regression(terms: np.ndarray, observed: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each person's weighted least-squares coefficients, (people, terms)."""
+    weighted = terms * weights[:, None]
+    moments = weighted @ terms.mT + RIDGE * np.eye(terms.shape[1])
+    return np.linalg.solve(moments, weighted @ observed[..., None])[..., 0]
 
 
 class Frames:
