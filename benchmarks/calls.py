@@ -1,5 +1,6 @@
 """A call of every public function whose work depends on its input. Settings are fixed, so only the size changes."""
 
+import functools
 import io
 
 import matplotlib.pyplot as plt
@@ -17,6 +18,15 @@ def drawn(draw):
         plt.close("all")
 
     return call
+
+
+def bids_folder(trials, folder):
+    """An events file for each person, and the table that is read from them."""
+    folder.mkdir()
+    for number, (_, rows) in enumerate(trials.groupby("subject")):
+        events = rows.drop(columns="subject").assign(onset=2.0 * rows["trial"], duration=1)
+        events.to_csv(folder / f"sub-{number:05}_task-bandit_events.tsv", sep="\t", index=False)
+    return folder, pb.read_trials(folder)
 
 
 def calls(trials, file):
@@ -37,7 +47,30 @@ def calls(trials, file):
     probes = pb.probe(fit, "0001122000", [2]).assign(model="RWP", probe="one win")
     runs = pb.behaviour.runs(trials).query("previous <= 10").groupby(["subject", "previous"], as_index=False)
     medians = runs["length"].median().assign(group="all", model="people")
+    sessions = trials.assign(session=trials["trial"] > length // 2, block=1 + (trials["trial"] > length // 2))
+    short_run = {"ess": 100, "until": "population", **one}
+    posterior = functools.cache(
+        lambda: pb.sample(model, trials, **short_run)
+    )  # made by a first call, which is not kept
+    bids = functools.cache(lambda: bids_folder(trials, file.parent / "bids"))
+    regressors = pb.regressors(fit, trials)
     return {
+        "scored": lambda: pb.scored(trials),
+        "vary": lambda: pb.vary(model, sessions, learning_rate="session"),
+        "events_with_regressors": lambda: pb.events_with_regressors(*bids(), regressors.reset_index(drop=True)),
+        "sample, ESS 100": lambda: pb.sample(model, trials, **short_run),
+        "score_test": lambda: pb.score_test(posterior(), scores),
+        "compare": lambda: pb.compare({"a": posterior(), "b": posterior()}),
+        "retest, ESS 100": lambda: pb.retest(model, sessions, **short_run),
+        "power, 200 studies": lambda: pb.power(
+            model, task, population=posterior(), parameter="learning_rate", effect=0.5, people=[count], studies=200
+        ),
+        "tasks.reversals": lambda: pb.tasks.reversals(subjects=count, trials=length),
+        "tasks.cue_pairs": lambda: pb.tasks.cue_pairs(subjects=count, trials=length // 3),
+        "tasks.iowa": lambda: pb.tasks.iowa(subjects=count, trials=length),
+        "behaviour.guessing": lambda: pb.behaviour.guessing(trials),
+        "plots.agreement": drawn(lambda: pb.plots.agreement(measures, measures, ("a", "b"))),
+        "plots.learning_curves": drawn(lambda: pb.plots.learning_curves(trials, trials)),
         "read_trials": lambda: pb.read_trials(file),
         "read_study": lambda: pb.read_study(file, scores),
         "log_likelihood": lambda: pb.log_likelihood(model, trials, learning_rate=0.3, beta=3, perseveration=1),
@@ -73,7 +106,7 @@ def calls(trials, file):
         "behaviour.runs": lambda: pb.behaviour.runs(trials),
         "behaviour.sequence_counts": lambda: pb.behaviour.sequence_counts(trials),
         "questionnaires.score_gad7": lambda: pb.questionnaires.score_gad7(answers.iloc[:, :7]),
-        "questionnaires.score_ami": lambda: pb.questionnaires.score_ami(answers),
+        "questionnaires.score_ami": lambda: pb.questionnaires.score_ami(answers, zero="completely true"),
         "questionnaires.screen": lambda: pb.questionnaires.screen(answers),
         "stats.mean_interval": lambda: pb.stats.mean_interval(people["switch"]),
         "stats.correlation": lambda: pb.stats.correlation(people, "beta", "switch", ["reward"]),
