@@ -15,7 +15,8 @@ from .iowa import ORL, PVLDelta
 from .qlearning import QL, QLP
 from .restless import RW1, RW2, Kalman, VolatileKalman
 
-GO_LABELS = {("0", "1"): 1, ("false", "true"): 1, ("go", "nogo"): 0}  # the arms' labels, and the arm that is go
+# The two arms' labels, and the arm that is go.
+GO_LABELS: dict[tuple[str, ...], int] = {("0", "1"): 1, ("false", "true"): 1, ("go", "nogo"): 0}
 MANY_OUTCOMES = 10  # more distinct rewards than this are taken for points
 IOWA_DECKS = 4
 

@@ -51,7 +51,7 @@ class GoNoGo(Learner):
     def initial_beliefs(self, p: Values, arms: int) -> State:
         if arms != 2:
             raise ValueError(f"{self.name} needs two arms, go and no-go, not {arms}. Give the stimulus as the `cue`.")
-        beliefs = {"value": np.zeros((arms, 1))}
+        beliefs: State = {"value": np.zeros((arms, 1))}
         if self.pavlovian:
             beliefs["cue_value"] = np.zeros(1)
         return beliefs

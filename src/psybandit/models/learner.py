@@ -29,8 +29,8 @@ class Trial(NamedTuple):
     choice: tf.Tensor
     reward: tf.Tensor
     offered: tf.Tensor | float  # 1.0 if every arm is always on offer
-    forgone: tf.Tensor | None
-    forgone_arm: tf.Tensor | None
+    forgone: tf.Tensor  # this and the next are None if the data have no forgone outcomes
+    forgone_arm: tf.Tensor
 
     @property
     def others(self) -> tf.Tensor:
@@ -197,7 +197,7 @@ class Learner(Model):
         forgone_arm: tf.Tensor | None,
         file_reward: tf.Tensor | None,
     ) -> Trial:
-        if self.payscale:
+        if self.payscale and file_reward is not None:  # the engine refuses a table that lacks the column
             reward = file_reward / self.payscale
         return Trial(choice, reward, 1.0 if offered is None else offered, forgone, forgone_arm)
 

@@ -76,7 +76,7 @@ def _r_table(path: Path, name: str, columns: list[str]) -> pd.DataFrame:
     import rdata  # slow to import, and needed only here
 
     # Tables are left as dictionaries of columns, since rdata cannot make a DataFrame of every one in these files.
-    factors_only = {"factor": rdata.conversion.DEFAULT_CLASS_MAP["factor"]}
+    factors_only: dict = {"factor": rdata.conversion.DEFAULT_CLASS_MAP["factor"]}
     with warnings.catch_warnings(action="ignore"):
         table = rdata.read_rda(path, constructor_dict=factors_only)[name]
     return pd.DataFrame({column: table[column] for column in columns})
