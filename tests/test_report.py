@@ -228,10 +228,44 @@ def test_groups_that_differ_only_in_their_number_of_trials_have_the_same_paramet
     assert (tests["high"] > 0).all()
     assert "unequal numbers of trials" in summary(page)["Groups"]
     estimates = logit(table("subjects").set_index("subject")["learning_rate"])
-    assert table("parameters").set_index("parameter")["reliability"]["learning_rate"] < 0.5
-    assert estimates.corr(logit(rate)) ** 2 < 0.5  # the true reliability is as low
+    reliability = table("split_half").set_index("parameter").loc["learning_rate"]
+    assert reliability["low"] < estimates.corr(logit(rate)) ** 2 < reliability["high"]
     assert "learning_rate: poor" in summary(page)["Trust in the parameters"]
     assert skipped(page)["What the models miss"] == "you left it out (--skip networks)."
+
+
+@whole_report
+def test_a_bids_folder_with_cues_and_a_model_of_one_s_own(report, tmp_path):
+    task = pb.tasks.cue_pairs([(0.8, 0.2), (0.2, 0.8)], subjects=8, trials=40, shows_forgone=[True, False])
+    task = task.assign(forced=np.where(task["trial"] <= 4, task["trial"] % 2, np.nan), no_feedback=task["trial"] > 70)
+    trials = pb.simulate(pb.with_parameters(pb.models.RW1(), learning_rate=0.3, beta=6), task)
+    events = trials.filter(["choice", "forced", "no_feedback"]).assign(
+        onset=3.0 * trials["trial"], pair=trials["cue"], points=20 * trials["reward"], other=20 * trials["forgone"]
+    )
+    names = [f"sub-{number}/func/sub-{number}_task-pairs_events.tsv" for number in range(8)]
+    for name, (_, rows) in zip(names, events.groupby(trials["subject"]), strict=True):
+        (tmp_path / "bids" / name).parent.mkdir(parents=True)
+        rows.to_csv(tmp_path / "bids" / name, sep="\t", index=False, na_rep="n/a")
+    (tmp_path / "mine.py").write_text(OWN_MODEL)
+    design = ["--cue", "pair", "--forced", "forced", "--no-feedback", "no_feedback", "--forgone", "other"]
+    page, table = report(
+        tmp_path / "bids", None, *design, "--models", str(tmp_path / "mine.py"), "--skip", *SLOW_SECTIONS
+    )
+
+    assert "cues, forced trials, trials without feedback, forgone outcomes" in summary(page)["How the file was read"]
+    assert "The best model is Mine" in summary(page)["The best model"]
+    assert "A <b>plain</b> delta rule." in page.text
+    np.testing.assert_allclose(table("log_evidence")["guessing"], 76 * np.log(0.5))
+    person = table("subjects").iloc[0]
+    assert person["beta_file_units"] == pytest.approx(person["beta"] / 20)
+
+    saved = pd.read_csv(tmp_path / "out" / "events" / names[0], sep="\t")
+    assert saved["onset"].tolist() == [3.0 * trial for trial in range(1, 81)]
+    values = np.full((3, 2), 0.5)  # by pair, which counts from 1, and arm
+    for row in saved.dropna(subset="points").itertuples():
+        error = row.points / 20 - values[row.pair, row.choice]
+        assert row.prediction_error == pytest.approx(error, abs=1e-5)
+        values[row.pair, row.choice] += person["rate"] * error
 
 
 @whole_report
@@ -248,5 +282,13 @@ def test_a_study_of_three_says_what_it_cannot_support(report):
     span = np.ptp(trials.dropna()["points"])
     np.testing.assert_allclose(subjects["beta_file_units"], subjects["beta"] / span, rtol=1e-6)
     assert len(table("regressors")) == 120
-    assert page.text.count("Skipped: this needs at least") == 6
+    too_small = [section for section, reason in skipped(page).items() if reason.startswith("this needs at least")]
+    assert too_small == [
+        "What the models miss",
+        "Split halves",
+        "Parameter recovery",
+        "Model recovery",
+        "Symptoms",
+        "The manifold",
+    ]
     assert "ESTIMATED" in page.text

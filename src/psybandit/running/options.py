@@ -7,7 +7,18 @@ from typing import Any
 Option = dict[str, Any]  # keywords of `add_argument`
 Groups = dict[str, dict[str, Option]]  # by heading in the help, and then by name
 
-SECTIONS = ("hmm", "checks", "networks", "probes", "split-half", "recovery", "model-recovery", "manifold")
+SECTIONS = (
+    "hmm",
+    "checks",
+    "networks",
+    "probes",
+    "split-half",
+    "recovery",
+    "model-recovery",
+    "sessions",
+    "conditions",
+    "manifold",
+)
 COMMA_SEPARATED = {"covariates", "schedule", "scores"}
 
 
