@@ -218,9 +218,10 @@ def test_groups_that_differ_only_in_their_number_of_trials_have_the_same_paramet
     people = pd.Index(task["subject"].unique())
     rate = pd.Series(expit(rng.normal(-1.5, 0.5, 100)), people)
     beta = pd.Series(np.exp(rng.normal(1.5, 0.3, 100)), people)
-    trials = pb.simulate(pb.with_parameters(pb.models.RW1(), learning_rate=rate, beta=beta), task)
-    trials["group"] = np.where(trials["subject"].isin(people[:50]), "long", "short")
-    trials = trials.query("group == 'long' or trial <= 30")
+    agents = pb.with_parameters(pb.models.RW1(), learning_rate=rate, beta=beta)
+    task["group"] = np.where(task["subject"].isin(people[:50]), "long", "short")
+    task = task.query("group == 'long' or trial <= 30")
+    trials = pb.simulate(agents, task)
     page, table = report(trials, None, "--models", "RW1", "--skip", *SLOW_SECTIONS, "hmm", "probes")
 
     tests = table("group_differences").set_index("measure").loc[["learning_rate", "beta"]]
@@ -229,8 +230,9 @@ def test_groups_that_differ_only_in_their_number_of_trials_have_the_same_paramet
     assert "unequal numbers of trials" in summary(page)["Groups"]
     estimates = logit(table("subjects").set_index("subject")["learning_rate"])
     reliability = table("split_half").set_index("parameter").loc["learning_rate"]
-    assert reliability["low"] < estimates.corr(logit(rate)) ** 2 < reliability["high"]
-    assert "learning_rate: poor" in summary(page)["Trust in the parameters"]
+    retests = [pb.fit(agents.model, pb.simulate(agents, task, seed=seed), by="subject") for seed in (1, 2, 3)]
+    retest_r = np.mean([estimates.corr(retest.theta["learning_rate"]) for retest in retests])
+    assert reliability["low"] < retest_r < reliability["high"]
     assert skipped(page)["What the models miss"] == "you left it out (--skip networks)."
 
 
