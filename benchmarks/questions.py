@@ -102,6 +102,7 @@ def usual_columns(log: pd.DataFrame, rng: np.random.Generator) -> dict[str, pd.S
         "slow": 1 * (response_time > response_time.median()),
         "onset": (response_time + 3).groupby(log["subject"]).cumsum(),
         "accuracy": 1 * (log["choice"] == log["best"]),
+        "error": 1 * (log["choice"] != log["best"]),
         "best arm": log["best"],
         "confidence": (1 + 4 * log["sure"] + rng.normal(0, 0.7, len(log))).round().clip(1, 5),
         "stayed": log["stayed"],

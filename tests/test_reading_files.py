@@ -213,7 +213,8 @@ def test_subfolders_are_read_and_empty_files_and_results_are_not(save):
 
 
 def test_a_bids_folder_gives_its_events_back_with_regressors(save, tmp_path):
-    events = "onset\ttrial_type\tchoice\treward\n0.500\tpick\t1\t1\n1.250\tfix\tn/a\tn/a\n2.000\tpick\t2\t0\n3.0\tfix\tn/a\tn/a\n"
+    events = "onset,trial_type,choice,reward 0.500,pick,1,1 1.250,fix,n/a,n/a 2.000,pick,2,0 3.0,fix,n/a,n/a "
+    events = events.replace(",", "\t").replace(" ", "\n")
     paths = [f"sub-0{p}/ses-{s}/func/sub-0{p}_ses-{s}_task-x_events.tsv" for p in (1, 2) for s in ("pre", "post")]
     others = {"participants.tsv": "participant_id\tage\nsub-01\t30\nsub-02\t41\n", "task-x_events.json": "{}"}
     folder = save({f"bids/{name}": text for name, text in (dict.fromkeys(paths, events) | others).items()}) / "bids"

@@ -120,7 +120,10 @@ class Cells:
     def each(self, column: str, function: Callable[..., pd.Series]) -> np.ndarray:
         """Apply a function to a column's distinct texts, and give the result for each row."""
         codes, text = self.text(column)
-        return function(text).to_numpy()[codes]
+        results = function(text).to_numpy()
+        if results.dtype == bool and not results.any():
+            return np.zeros(len(codes), bool)
+        return results[codes]
 
     def text(self, column: str) -> tuple[np.ndarray, pd.Series]:
         """For each row, a position among the column's distinct texts; and those texts."""
@@ -180,11 +183,15 @@ def spelling(value: object) -> str:
     return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
 
 
-def _factorized(column: pd.Series) -> tuple[np.ndarray, Iterable[object]]:
+def _factorized(column: pd.Series) -> tuple[np.ndarray, list[object]]:
+    """As `pd.factorize`, with None as the last value if any cell is missing."""
     try:
-        return pd.factorize(column, use_na_sentinel=False)
+        codes, values = pd.factorize(column)
     except TypeError:  # cells that hold lists or arrays
-        return pd.factorize(column.map(str), use_na_sentinel=False)
+        codes, values = pd.factorize(column.map(str))
+    missing = codes < 0
+    codes[missing] = len(values)
+    return codes, [*values.tolist(), None] if missing.any() else values.tolist()
 
 
 def _parse(text: pd.Series, booleans: bool = True) -> pd.Series:

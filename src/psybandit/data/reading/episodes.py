@@ -61,7 +61,8 @@ def read_timeline(
         if renumber and keys.duplicated().any():
             raise _repeated_trials(cells, loaded, roles, spare, keys, options)
 
-    several = keys.groupby(LEARNER)["block"].transform("nunique") > 1
+    blocks = keys.groupby(LEARNER)["block"]
+    several = blocks.transform("min") < blocks.transform("max")
     restarts = keys.duplicated([*VISIT, "trial"]).groupby([keys[name] for name in VISIT]).transform("any")
     runs_on = (several & ~restarts).to_numpy()
     if options.reset is None and "trial" in roles and runs_on.any():
@@ -212,7 +213,7 @@ def _block_places(
             scattered = _returns(keys.sort_values(LEARNER, kind="stable")[UNIT]).sort_index().to_numpy() & ~runs_on
             cells.refuse(scattered, roles["block"], "has no clear place among this person's blocks. Number the blocks")
         place = keys.assign(row=range(len(keys))).groupby(UNIT)["row"].transform("min").to_numpy(float)
-    return np.where(runs_on, keys.groupby(UNIT)["trial"].transform("min"), place)
+    return np.where(runs_on, keys.groupby(UNIT)["trial"].transform("min"), place) if runs_on.any() else place
 
 
 def _returns(ordered: pd.DataFrame) -> pd.Series:

@@ -72,10 +72,10 @@ def read_outcomes(
 
 def _combined(first: np.ndarray, *others: np.ndarray | int) -> np.ndarray:
     """A number from 0 for each combination of codes."""
-    codes = first
+    codes = first.astype(np.int64)
     for other in others:
         if np.any(other):
-            codes = pd.factorize(codes.astype(np.int64) * (int(np.max(other)) + 1) + other)[0]
+            codes = pd.factorize(codes * (int(np.max(other)) + 1) + other)[0]
     return codes
 
 

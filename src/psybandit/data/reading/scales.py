@@ -24,7 +24,8 @@ class Scales:
     within: str | None = None  # what has a scale of its own, in words
 
     def __getitem__(self, column: str) -> np.ndarray:
-        return self.table[column].to_numpy()[self.row]
+        values = self.table[column].to_numpy()
+        return np.full(len(self.row), values[0]) if len(values) == 1 else values[self.row]
 
     def __call__(self, amounts: np.ndarray) -> np.ndarray:
         """Put an amount for each trial on its scale."""

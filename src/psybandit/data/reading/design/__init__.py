@@ -10,6 +10,7 @@ import pandas as pd
 from ..options import Options
 from . import outcomes, phases, stimuli
 from .sample import draw_sample
+from .second_outcome import second_outcome
 
 # A misread found by an earlier check can mislead a later one.
 CHECKS = (
@@ -20,7 +21,7 @@ CHECKS = (
     outcomes.gains_and_losses,
     phases.without_feedback,
     outcomes.reversed_rewards,
-    outcomes.second_outcome,
+    second_outcome,
     phases.forced_trials,
     stimuli.named_conditions,
 )

@@ -1,11 +1,11 @@
-"""Checks that the reward is what people learnt from: not a total, a punishment, or half of the outcome."""
+"""Checks that the reward is what people learnt from: not a total, a punishment, or on two scales at once."""
 
 import numpy as np
 import pandas as pd
 
-from ..expressions import equals, quoted
+from ..expressions import equals, mentioned, quoted
 from ..options import Answer, ask
-from .learner import Streams, correlation, standardised
+from .learner import correlation
 from .sample import Sample, called, is_function, joint
 
 FEWEST_RISES = 5  # with no fall, to call a column a total
@@ -18,17 +18,9 @@ CLEARLY = 4.0  # standard errors
 AT_ONCE = 2.5  # the same, for the very next choice
 HINTED = 1.5  # the same, for the two together, if a column's name speaks of punishment
 FEWEST_EACH = 3  # wins and losses, for a pattern with no exception to count
-SHARE_OF_LEARNING = 0.15  # of what the reward explains, that a second outcome must add
-FORWARDS = 2.0  # times as strongly as an outcome goes with its own choice, it must go with the next
-RESTATES = 0.7  # the correlation with the reward from which a column is no second outcome
-FEW_AMOUNTS = 20
-OFTEN = 0.1
-ALIKE_SCALE = 5.0  # the ratio of two outcomes' standard deviations, at most
-FEWEST_OF_LABEL = 20
+FEWEST_OF_LABEL = 20  # rewards, to say that a label never gains or never loses
+MOST_PARTS = 20  # cues or conditions, for each to be checked apart
 PUNISHMENTS = {"shock", "shocked", "punish", "punished", "punishment", "pain", "aversive"}
-LOSSES = {"loss", "losses", "lost", "penalty", "fine", "cost"}
-GAINS = {"gain", "gains", "win", "wins", "won"}
-FORGONE = {"forgone", "foregone", "counterfactual"}
 
 
 def running_total(sample: Sample) -> None:
@@ -65,7 +57,11 @@ def gains_and_losses(sample: Sample) -> None:
         return
     if sample.options.reward_range or sample.options.named["condition"] is False:
         return
+    used = [name for term in mentioned(sample.roles["reward"]) for name in (term, f"{term} (file)")]
+    terms = [joint(sample.trials[name]) for name in used if name in sample.trials and name not in ("reward", "choice")]
     for name, values in sample.unused.items():
+        if any(is_function(joint(values), term) for term in terms):
+            continue  # it restates a part of the reward
         paid = pd.Series(sample.amount).groupby(values, observed=True).agg(["min", "max", "count", "nunique"])
         if paid.empty or values.isna().any() or paid["count"].min() < FEWEST_OF_LABEL:
             continue
@@ -104,7 +100,7 @@ def reversed_rewards(sample: Sample) -> None:
 
 def _reversed_in_part(sample: Sample, name: str, labels: pd.Series) -> None:
     """As in a loss pair where 1 means that the loss came."""
-    if not 1 < labels.nunique() <= FEWEST_OF_LABEL:
+    if not 1 < labels.nunique() <= MOST_PARTS:
         return
     attractions = {label: _attraction(sample, (labels == label).to_numpy()) for label in labels.unique()}
     fled = [label for label, attraction in attractions.items() if sum(attraction) < 0]
@@ -129,31 +125,6 @@ def _reversed(sample: Sample) -> Answer:
     return answer
 
 
-def second_outcome(sample: Sample) -> None:
-    """A column moves the next choice as an outcome does, beyond what the reward explains."""
-    numeric = {name: values.to_numpy(float) for name, values in sample.unused.items() if values.dtype.kind == "f"}
-    effects = {}
-    for name, values in numeric.items():
-        if is_function(joint(values), sample.stream):
-            continue
-        effect = _effect_as_outcome(sample, values) or _hinted_effect(sample, name, values)
-        if effect and not _is_part_of_reward(sample, name, values):
-            effects[name] = effect
-    if not effects:
-        return
-    name = max(effects, key=lambda name: abs(effects[name]))
-    term = f"{quoted(name)}.fillna(0)" if np.isnan(numeric[name]).any() else quoted(name)
-    sign = "+" if effects[name] > 0 else "-"
-    answers: dict[str, Answer] = {"it is a part of the outcome": {"reward": f"{sample.term('reward')} {sign} {term}"}}
-    two_on_offer = len(sample.arms) == 2 or sample.offered is not None
-    if effects[name] < 0 and two_on_offer and not sample.options.forgone:
-        forgone = {"it is what the other option paid, and people saw it": {"forgone": name}}
-        answers = answers | forgone if called(name, LOSSES) else forgone | answers
-    answers["it is the outcome itself"] = {"reward": name if effects[name] > 0 else f"-{quoted(name)}"}
-    problem = f"Column {name!r} looks like an outcome that people learnt from, besides {sample.roles['reward']!r}."
-    raise ask(problem, answers | sample.no(name))
-
-
 def _attraction(sample: Sample, rows: np.ndarray) -> tuple[float, float]:
     """How a reward draws people back to its arm in these rows, in standard errors: at once, and in the long run."""
     fit = sample.present if rows.all() else sample.explain([feature * rows for feature in sample.features])
@@ -174,80 +145,3 @@ def _always_leaves(sample: Sample) -> bool:
     last = sample.streams.previous(sample.outcome)
     enough = min((last > 0).sum(), (last < 0).sum()) >= FEWEST_EACH
     return bool(enough and not stayed[last > 0].any() and stayed[last < 0].all())
-
-
-def _is_part_of_reward(sample: Sample, name: str, values: np.ndarray) -> bool:
-    """Whether the reward holds this column already: as a copy, as one arm's schedule, or as a term of a sum."""
-    known = np.isfinite(sample.amount) & np.isfinite(values)
-    amount = sample.amount[known]
-    own = values[known]
-    if not known.any() or correlation(amount, own) > RESTATES:
-        return True
-    same = pd.Series(amount == own).groupby(sample.choice[known]).agg(["all", "size"])
-    if (same["all"] & (same["size"] >= FEWEST_OF_LABEL)).any():
-        return True
-    for other, column in (sample.unused | sample.ignored).items():
-        if other != name and column.dtype.kind == "f":
-            size = np.abs(column.to_numpy()[known])
-            if np.allclose(np.abs(amount - own), size) or np.allclose(np.abs(amount + own), size):
-                return True
-    return False
-
-
-def _effect_as_outcome(sample: Sample, values: np.ndarray) -> float:
-    """The column's gain in log-likelihood, with the sign of its effect, or 0 if it does not act as an outcome.
-
-    Response times and accuracy also foretell the next choice, because they show how sure someone is. But they go
-    just as much with the choice of their own trial, which an outcome hardly does.
-    """
-    codes = joint(values)
-    reward = joint(sample.amount, sample.choice, sample.context)
-    if len(sample) > FEWEST_EACH * (reward.max() + 1) and is_function(codes, reward):
-        return 0.0
-    if not _could_be_shown(sample, values):
-        return 0.0
-    usual = pd.Series(values).groupby(joint(sample.choice, sample.context)).transform("mean").to_numpy()
-    surprise = standardised(values - usual)
-    last, earlier = sample.streams.traces(sample.chosen * surprise)
-    residual = (sample.chosen - sample.present.probabilities) * sample.scored
-    if _score(residual, last) ** 2 / 2 < sample.far_better / 4:  # a cheap look first
-        return 0.0
-    fit = sample.explain([last, earlier, *sample.features])
-    gain = fit.log_likelihood - sample.present.log_likelihood
-    if gain < max(sample.far_better, SHARE_OF_LEARNING * sample.learning):
-        return 0.0
-    with_own_choice = _score(residual, sample.streams.previous(sample.chosen) * surprise)
-    if abs(_score(residual, last)) < FORWARDS * abs(with_own_choice):
-        return 0.0
-    if abs(correlation(surprise, Streams(joint(sample.stream, sample.choice)).previous(surprise))) > RESTATES:
-        return 0.0  # a slow quantity, such as a probability or a model's value
-    return gain * np.sign(fit.weights[0])
-
-
-def _could_be_shown(sample: Sample, values: np.ndarray) -> bool:
-    """Whether the values are like amounts: few, or often nothing, or as varied as the rewards and on their scale."""
-    known = values[np.isfinite(values)]
-    rewards = sample.amount[np.isfinite(sample.amount)]
-    if len(np.unique(known)) <= FEW_AMOUNTS or np.mean(known == 0) > OFTEN:
-        return True
-    alike = rewards.std() / ALIKE_SCALE < known.std() < rewards.std() * ALIKE_SCALE
-    return alike and len(np.unique(rewards)) > FEW_AMOUNTS
-
-
-def _score(residual: np.ndarray, feature: np.ndarray) -> float:
-    """The z score with which a feature goes with what the present reading leaves unexplained."""
-    products = (residual * feature).sum(axis=0)
-    return products.sum() / max(np.sqrt(products @ products), 1e-9)
-
-
-def _hinted_effect(sample: Sample, name: str, values: np.ndarray) -> float:
-    """1 or -1 for a column whose name or shape is that of losses beside gains, or of forgone outcomes."""
-    known = values[np.isfinite(values)]
-    always_gains = (sample.amount[np.isfinite(sample.amount)] > 0).all()
-    if called(name, FORGONE):
-        return 0.0 if sample.options.forgone else -1.0
-    if known.max() == 0 and known.min() < 0 and always_gains:
-        return 1.0
-    if called(name, LOSSES) and (always_gains or called(sample.roles["reward"], GAINS)) and len(set(known)) > 2:
-        return 1.0 if known.max() <= 0 else -1.0
-    return 0.0

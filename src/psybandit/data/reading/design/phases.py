@@ -6,7 +6,7 @@ import pandas as pd
 from ..cells import spelling
 from ..expressions import equals, quoted
 from ..options import ask
-from .learner import Streams, correlation, explain
+from .learner import correlation, explain
 from .sample import Sample, called, is_function, joint, texts
 
 FORCED_WORDS = {"forced", "force", "instructed"}
@@ -36,33 +36,35 @@ def without_feedback(sample: Sample) -> None:
     """Through a whole phase, every choice of everyone pays the same."""
     if sample.options.no_feedback:
         return
-    blocks = Streams(sample.block)
     for name, values in sample.unused.items():
-        codes = joint(values)
+        rows = None
         if called(name, NO_FEEDBACK_WORDS) and values.dtype.kind == "f" and (values == 1).any():
             rows = equals(name, 1)
-        elif 0 < codes.max() < MOST_PHASES and (blocks.previous(codes) != codes)[blocks.has_past].sum() < LASTING * len(
-            codes
-        ):
+        elif _is_phase(sample, joint(values)):
             rows = _unpaid(sample, name)
-        else:
-            continue
         if rows:
             problem = f"Where {rows}, the reward in {sample.roles['reward']!r} seems to be only a placeholder."
             raise ask(problem, {"no outcome was shown there": {"no_feedback": rows}} | sample.no(name))
 
 
+def _is_phase(sample: Sample, codes: np.ndarray) -> bool:
+    """Whether a column has a few labels, each of which lasts."""
+    changes = (np.diff(codes) != 0) & (np.diff(sample.block) == 0)
+    return 0 < codes.max() < MOST_PHASES and changes.mean() < LASTING
+
+
 def _unpaid(sample: Sample, name: str) -> str | None:
+    """The expression for a label under which the reward never varies, whichever arm is chosen."""
     values = sample.unused[name]
+    if is_function(joint(sample.amount), joint(values)):
+        return None  # it only names the outcome, which may be rare
     for label, amounts in pd.Series(sample.amount).groupby(values, observed=True):
         if amounts.nunique() != 1 or amounts.count() < FEWEST:
             continue
         rows = (values == label).to_numpy()
-        as_usual = np.mean(sample.amount[~rows] == amounts.max())
-        every_arm = len(set(sample.choice[rows])) > 1
-        if every_arm and as_usual > 0 and as_usual ** amounts.count() < UNPAID_BY_LUCK:
-            return equals(name, spelling(label))
-        if every_arm and amounts.max() == 0 and len(np.unique(sample.amount[~rows])) > 1 and not as_usual:
+        elsewhere = sample.amount[~rows & np.isfinite(sample.amount)]
+        as_usual = np.mean(elsewhere == amounts.max()) if len(elsewhere) else 1.0
+        if len(set(sample.choice[rows])) > 1 and as_usual ** amounts.count() < UNPAID_BY_LUCK:
             return equals(name, spelling(label))
     return None
 

@@ -19,6 +19,7 @@ CONDITIONS = {"condition", "cond", "context", "pair"}
 STIMULI = re.compile(r"(?:cue|pair|stim|stimulus|stimuli)+(?:id|name|no|num|number|type|set)?")
 CUE_WORDS = {"cue", "pair", "stim", "stimulus", "stimuli", "type", "context", "state"}
 SIDE_WORDS = {"position", "pos", "side", "location", "loc", "left", "right", "swap", "swapped", "flip", "flipped"}
+PLACES = {"left", "right", "l", "r", "top", "bottom", "up", "down"}
 NO_STIMULI = {"onset", "time", "duration", "rt", "response", "outcome", "feedback", "chosen", "choice"}
 NOT_AGAINST = -3.0  # nats: a column that is named like a part of the design is asked about unless it does worse
 SHUFFLED = 0.2  # the share of trials, at least, on which options change places
@@ -256,7 +257,8 @@ def _by_one_side(sample: Sample, name: str, cue: str | None) -> Iterator[Rereadi
         answer = {"offered": [name], "positions": sample.arms[::-1] if first_is_other else sample.arms}
     if cue is not None:
         answer["cue"] = [*sample.options.cue, cue]
-    hinted = cue is None and called(name, SIDE_WORDS) and not _is_quantity(name)
+    named_so = called(name, SIDE_WORDS) and not _is_quantity(name)
+    hinted = cue is None and (named_so or (same_labels and labels <= PLACES))
     yield Rereading([name] if cue is None else [name, cue], answer, side ^ sample.choice, cue_codes, hinted)
 
 
