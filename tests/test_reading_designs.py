@@ -34,6 +34,7 @@ def test_arithmetic_gives_the_reward_and_its_terms_are_kept():
     trials = answered(study)
     assert trials["file_reward"].tolist() == [90, -310, 30]
     assert trials["loss"].tolist() == [0, -400, -10]
+    assert pb.read_trials(study, reward="Gain + LOSS")["file_reward"].tolist() == [90, -310, 30]
     assert (trials["file_reward_low"] + trials["file_reward_span"] * trials["reward"]).tolist() == [90, -310, 30]
     unsigned = study.rename(columns={"loss": "Amount lost"}).assign(**{"Amount lost": [None, 400, 10]})
     assert pb.read_trials(unsigned, reward="gain - `Amount lost`.fillna(0)")["file_reward"].tolist() == [90, -310, 30]

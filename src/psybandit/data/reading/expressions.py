@@ -25,17 +25,23 @@ def mentioned(expression: str) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
+def _resolved(expression: str, columns: Collection[str]) -> dict[str, str]:
+    """The column that each name in an expression means. As elsewhere, letter case and punctuation do not matter."""
+    found = {name: names.find(name, columns) for name in mentioned(expression)}
+    return {name: matches[0] for name, matches in found.items() if len(matches) == 1}
+
+
 def is_expression(text: str, columns: Collection[str]) -> bool:
     """Whether `text` works something out from columns, and is not just the name of one."""
     if text.casefold() in (column.casefold() for column in columns):
         return False
-    return bool(OPERATOR.search(text)) and any(name in columns for name in mentioned(text))
+    return bool(OPERATOR.search(text)) and bool(_resolved(text, columns))
 
 
 def columns_of(text: str, columns: Collection[str], purpose: str) -> list[str]:
     """The column that `text` names, or the columns of its expression."""
     if is_expression(text, columns):
-        return [name for name in mentioned(text) if name in columns]
+        return list(_resolved(text, columns).values())
     return [names.one(text, columns, purpose)]
 
 
@@ -77,8 +83,8 @@ def as_mask(cells: Cells, text: str, option: str) -> np.ndarray:
 def evaluate(cells: Cells, expression: str, option: str) -> pd.Series:
     """A value for each row, by `DataFrame.eval`."""
     texts = [token["text"] for token in TOKEN.finditer(expression) if token["mark"]]
-    used = [name for name in mentioned(expression) if name in cells.table]
-    frame = pd.DataFrame({name: _typed(cells, name, texts, expression) for name in used})
+    used = _resolved(expression, cells.table.columns)
+    frame = pd.DataFrame({name: _typed(cells, column, name, texts, expression) for name, column in used.items()})
     try:
         values = frame.eval(expression, engine="python", local_dict={}, global_dict={})
     except Exception as error:  # pandas passes on whatever the expression raises
@@ -117,19 +123,19 @@ def other_than(column: str, labels: Iterable[object]) -> str:
     return f"{quoted(column)} not in [{', '.join(written)}]"
 
 
-def _typed(cells: Cells, column: str, texts: list[str], expression: str) -> pd.Series:
-    """Numbers, booleans or text. Text is spelt as in the expression's `texts`, so that case does not matter."""
+def _typed(cells: Cells, column: str, name: str, texts: list[str], expression: str) -> pd.Series:
+    """The column that the expression calls `name`. Text is spelt as in its `texts`, so that case does not matter."""
     spelt = {text.casefold(): text for text in texts}
-    as_text = f"{quoted(column)}.str" in expression or (bool(spelt) and cells.among(column, spelt).any())
+    as_text = f"{quoted(name)}.str" in expression or (bool(spelt) and cells.among(column, spelt).any())
     if not as_text and cells.is_numeric(column):
         numbers = cells.numbers(column, needed=np.isfinite(cells.parsed(column)[0]))
-        flags = np.isin(numbers, (0, 1)).all() and re.search(r"~|&|\||\b(not|and|or)\b", expression)
-        return pd.Series(numbers.astype(bool) if flags and not re.search(r"[-+*/]", expression) else numbers)
-    labels = cells.labels(column, empty=EMPTY - set(spelt) - {"none"} | {""})
+        only_logic = re.search(r"[~&|]|\b(not|and|or)\b", expression) and not re.search(r"[-+*/]", expression)
+        return pd.Series(numbers.astype(bool) if only_logic and np.isin(numbers, (0, 1)).all() else numbers)
+    labels = cells.labels(column, empty=(NO_LABEL - set(spelt)) | {""})
     known = [label.casefold() for label in labels.categories]
     if ".str" not in expression:
         for text in set(spelt) - set(known):
-            _refuse_slip(column, spelt[text], known, expression)
+            _refuse_slip(name, spelt[text], known, expression)
     categories = [spelt.get(label.casefold(), label) for label in labels.categories]
     return pd.Series(labels.rename_categories(categories)).astype(str)
 
