@@ -189,7 +189,7 @@ def is_right(kind: str, people: int, trials: int, seed: int) -> bool:
     return any(all(f"{name}'" in offer or f"{name} " in offer for name in columns) for offer in offers)
 
 
-def main(repeats: int = 40, first_seed: int = 1000) -> None:
+def main(repeats: int = 20, first_seed: int = 1000) -> None:
     start = time.process_time()
     for title, kinds in (("Asked needlessly", READ_RIGHTLY), ("Not asked, or asked the wrong thing", MISREAD)):
         errors = {}

@@ -225,8 +225,8 @@ def _with_offers(label: pd.Categorical, shown: np.ndarray, cue: pd.Categorical |
 def _fixed_sets(shown: np.ndarray, names: pd.Index) -> pd.Categorical | None:
     """Each trial's set of options, if there are several sets and no option is in two of them."""
     distinct = pd.DataFrame(shown).drop_duplicates().to_numpy()
-    sets = {tuple(sorted(set(row) - {NOTHING})) for row in distinct.tolist()}
-    sets = sorted(options for options in sets if len(options) > 1)
+    offers = {tuple(sorted(set(row) - {NOTHING})) for row in distinct.tolist()}
+    sets = sorted(options for options in offers if len(options) > 1)
     set_of = {option: at for at, options in enumerate(sets) for option in options}
     if len(sets) < 2 or sum(map(len, sets)) != len(set_of) or set(distinct.flat) - {NOTHING} != set(set_of):
         return None

@@ -54,9 +54,9 @@ def in_time_order(
     times = _dates(written, person, column, date_format)
     if times is not None:
         return written.reorder_categories(written.categories[np.argsort(times, kind="stable")]), "by date"
-    order = _by_words(list(labels.categories))
-    if order:
-        return labels.reorder_categories(order), "by their names"
+    stages = _by_words(list(labels.categories))
+    if stages:
+        return labels.reorder_categories(stages), "by their names"
     numbered = labels.categories.str.replace(r"[-\d.]+", "0", regex=True).str.casefold().nunique() == 1
     return labels, "by number" if numbered else None
 

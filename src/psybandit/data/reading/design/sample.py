@@ -185,7 +185,7 @@ def draw_sample(
     wanted = max(FEWEST_TRIALS, MOST_CELLS // len(arms))
     count = min(len(starts), int(np.ceil(wanted / lengths.mean())))
     people = np.linspace(0, len(starts) - 1, count).astype(int)
-    rows = np.concatenate([np.arange(starts[person], starts[person] + lengths[person]) for person in people])
+    rows = np.concatenate([starts[person] + np.arange(lengths[person]) for person in people.tolist()])
     sample = trials.iloc[rows].dropna(subset="choice").reset_index(drop=True)
     values = {name: sample[kept_as] for name, kept_as in unused.items()}
     asked = {name: column for name, column in values.items() if name not in options.ignore}
