@@ -96,8 +96,8 @@ def _read_labels(
     cells: Cells, roles: dict[str, str], person: np.ndarray, options: Options
 ) -> tuple[dict[str, pd.Categorical], dict[str, str]]:
     """The session, condition and block of each row, and how the order of each is known, where it is."""
-    labels = {}
-    known_order = {}
+    labels: dict[str, pd.Categorical] = {}
+    known_order: dict[str, str] = {}
     for role in [role for role in ("session", "condition", "block") if role in roles]:
         orders_it = role == "session" or (role == "block" and "session" not in roles)
         values, how = in_time_order(cells, roles[role], person, options.session_order if orders_it else ())

@@ -119,7 +119,7 @@ def _load_folder(folder: Path, sought: Sought, options: Options) -> Loaded:
     files, passed_over = folders.list_files(folder, options)
     check_bytes(sum((folder / file).stat().st_size for file in files), str(folder))
     tables = {}
-    sheets = {}
+    sheets: dict[str, str] = {}
     rows = 0
     for file in files:
         part = _load_file(folder / file, sought, options.sheet)

@@ -99,7 +99,7 @@ def _r(path: Path, _: Sought) -> Tables:
     import rdata
 
     # Data frames are left as mappings, since rdata cannot build one that has a matrix for a column.
-    factors = {"factor": rdata.conversion.DEFAULT_CLASS_MAP["factor"]}
+    factors: dict = {"factor": rdata.conversion.DEFAULT_CLASS_MAP["factor"]}
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # one for each class that is left so
         if path.suffix.lower() == ".rds":
             return _from_variables({"": rdata.read_rds(path, constructor_dict=factors)})
