@@ -1,5 +1,6 @@
 """The recurrent network of Dezfouli et al. (2019), equations 1 to 5."""
 
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -31,7 +32,7 @@ class LSTM(Model):
     @property
     def copies(self) -> int:
         """A vector register's worth, at sizes where that beats the library. A subclass may not expect copies."""
-        return 16 if type(self) is LSTM and self.cells <= 24 else 1
+        return 16 if type(self) in (LSTM, LSTMFromWeights) and self.cells <= 24 else 1
 
     def parameters_for(self, arms: int) -> Mapping[str, Parameter]:
         return {
@@ -59,6 +60,25 @@ class LSTM(Model):
         gates = np.c_[rng.uniform(-limit, limit, shape), np.zeros(shape[0])]
         readout = rng.normal(size=(arms, self.cells))
         return np.r_[gates.ravel(), (0.01 * readout / np.linalg.norm(readout, axis=1, keepdims=True)).ravel()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LSTMFromWeights(LSTM):
+    """An `LSTM` whose training starts from given weights, whatever the seed.
+
+    `source` names the function that gives them, as in "package.module:function". It takes the number of cells, and
+    returns what `LSTM.start` does. It is called only to train, so a stored fit opens without the weights. Stored fits
+    know the function only by its name, so it must always give the same weights.
+    """
+
+    source: str
+
+    def start(self, rng: np.random.Generator, arms: int) -> np.ndarray:
+        weights = pkgutil.resolve_name(self.source)(self.cells)
+        needed = self.space(arms).size
+        if len(weights) != needed:
+            raise ValueError(f"{self.source} gives {len(weights)} weights, and {arms} arms need {needed}.")
+        return weights
 
 
 def step(gates: tf.Tensor, cell: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
