@@ -29,6 +29,12 @@ def test_a_wrong_value_differs_and_gives_a_reason():
     assert rows["note"].astype(bool).tolist() == [False, True]
 
 
+def test_a_tolerance_that_could_hardly_fail_is_marked():
+    caveat = claims.read_claims()["caveat"]
+    assert caveat["yan.umap.log_ratio.axis_1"] == caveat["yan.umap.p_explore.axis_2"] == claims.WIDE
+    assert caveat["yan.umap.p_explore.axis_1"] == ""
+
+
 def test_slips_in_a_notebook_are_errors():
     with pytest.raises(KeyError, match="no claim"):
         claims.judge({"fig99": 1.0})
@@ -39,7 +45,9 @@ def test_slips_in_a_notebook_are_errors():
 def test_the_committed_scorecard_has_every_claim_and_explains_every_failure():
     listed = claims.read_claims()
     scorecard = pd.read_csv(paths.TABLES / "scorecard.csv", dtype=str, keep_default_na=False)
-    assert list(scorecard) == ["paper", "claim", "published", "recomputed", "status", "note"]
+    assert list(scorecard) == ["paper", "claim", "published", "recomputed", "status", "note", "tolerance", "caveat"]
+    for column in ["tolerance", "caveat"]:
+        assert scorecard[column].tolist() == listed[column].tolist()
     assert scorecard["claim"].tolist() == (listed["place"] + ": " + listed["claim"]).tolist()
     assert scorecard["published"].tolist() == listed["published"].tolist()
     assert set(scorecard["status"]) == {"reproduced", "differs", "not checkable"}

@@ -1,4 +1,4 @@
-"""Published numbers beside ours. `data/README.md` explains the columns and tolerances of `claims.csv`."""
+"""Published numbers beside ours. `docs/findings.md` explains the columns, tolerances and caveats of `claims.csv`."""
 
 import math
 from collections.abc import Mapping
@@ -12,7 +12,9 @@ from ..running import paths
 REPRODUCED = "reproduced"
 DIFFERS = "differs"
 NOT_CHECKABLE = "not checkable"
-COLUMNS = ["paper", "claim", "published", "recomputed", "status", "note"]
+COLUMNS = ["paper", "claim", "published", "recomputed", "status", "note", "tolerance", "caveat"]
+WIDE = "wide"  # the caveat on a tolerance that could hardly fail
+WIDE_SHARE = 0.5  # of the published value
 UNEXPLAINED = "Outside the tolerance in claims.csv; the cause is not known."
 SIGNIFICANT = 0.05
 ROUNDING = 1e-12  # so that a value exactly at its tolerance agrees
@@ -21,8 +23,12 @@ Value = float | bool
 
 
 def read_claims() -> pd.DataFrame:
-    """Every published claim, as text, by its ID."""
-    return _read(paths.CLAIMS)
+    """Every published claim, as text, by its ID. One with no other `caveat` is marked if its tolerance is wide."""
+    claims = _read(paths.CLAIMS)
+    tolerance = pd.to_numeric(claims["tolerance"], errors="coerce")
+    published = pd.to_numeric(claims["published"], errors="coerce")
+    wide = (tolerance > WIDE_SHARE * published.abs()) & (claims["caveat"] == "")
+    return claims.assign(caveat=claims["caveat"].mask(wide, WIDE))
 
 
 def agrees(published: str, tolerance: str, value: Value) -> bool:
@@ -59,7 +65,8 @@ def scorecard(records: Path) -> pd.DataFrame:
     recorded = [_read(records / f"{name}.csv") for name in sorted(notebooks)]
     not_checkable = _rows(wanted[wanted["tolerance"] == ""], {})
     rows = pd.concat([*recorded, not_checkable])
-    return rows[~rows.index.duplicated()].reindex(wanted.index).dropna()
+    rows = rows[~rows.index.duplicated()].reindex(wanted.index)
+    return rows.assign(tolerance=wanted["tolerance"], caveat=wanted["caveat"]).dropna()
 
 
 def _read(path: Path) -> pd.DataFrame:
@@ -77,7 +84,8 @@ def _rows(claims: pd.DataFrame, values: Mapping[str, Value]) -> pd.DataFrame:
             status = DIFFERS
         note = {NOT_CHECKABLE: claim.note, REPRODUCED: "", DIFFERS: claim.note or UNEXPLAINED}[status]
         ours = _text(values[name], claim.published) if name in values else ""
-        rows.append((claim.paper, f"{claim.place}: {claim.claim}", claim.published, ours, status, note))
+        text = f"{claim.place}: {claim.claim}"
+        rows.append((claim.paper, text, claim.published, ours, status, note, claim.tolerance, claim.caveat))
     return pd.DataFrame(rows, claims.index, COLUMNS)
 
 

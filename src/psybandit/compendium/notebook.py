@@ -11,16 +11,22 @@ from IPython.display import Markdown, display
 
 from .. import tasks
 from ..analysis.plots import theme
+from ..errors import DataUnavailable
 from ..running import paths
 from ..running.outputs import Outputs, default_folder
 from ..runtime.store import REFIT_SINCE, Store
 from . import claims, cohorts, colours, datasets
+from .datasets import starting_weights
 
 SIMULATED = (
     "**SIMULATED DATA.** Everything computed on this page comes from a small simulated cohort and describes nobody. "
     "The text and headings speak of the published data. No claim is scored."
 )
 NOT_SCORED = Markdown("*These are not the published data, so no claim is scored.*")
+RANDOM_START = (
+    "**The authors' starting weights cannot be had, so the RNNs are refitted from a random start.** "
+    "Their results may differ from the text, and from the paper, for that reason alone."
+)
 PEOPLE_WITHOUT_TRIALS = "yan2025_people"  # it holds the authors' own measures, which no user's table has
 DISPLAY = {"max_rows": 200, "max_columns": 40, "width": 250, "max_colwidth": 250}  # pandas' options
 
@@ -76,6 +82,38 @@ class Notebook(Outputs):
         source = cohorts if self.simulated else datasets
         return getattr(source, dataset)()
 
+    def authors_start(self) -> bool:
+        """Whether Dezfouli et al.'s RNNs should start from the authors' weights, as they do on the published data.
+
+        The stored fits open without the weights. A refit needs them, and says so if they cannot be had.
+        """
+        if not self.published or self.store.refit == "none":
+            return self.published
+        try:
+            for cells in starting_weights.FINGERPRINTS:
+                starting_weights.dezfouli2019_start(cells)
+        except DataUnavailable as reason:
+            display(Markdown(f"{RANDOM_START} {reason}"))
+            return False
+        return True
+
+    def saved(self, name: str, labels: int = 1, headers: int = 1) -> pd.DataFrame:
+        """A table of the published data that another notebook saved: in this folder if it is there, or as committed.
+
+        Args:
+            name: The file's name, without ".csv".
+            labels: How many columns label its rows.
+            headers: How many rows label its columns.
+        """
+        layout = {"index_col": list(range(labels)), "header": list(range(headers))}
+        committed = pd.read_csv(paths.TABLES / f"{name}.csv", **layout)
+        here = self.out / "tables" / f"{name}.csv"
+        if self.published and here.exists():
+            table = pd.read_csv(here, **layout)
+            if table.columns.equals(committed.columns):  # or else an earlier version saved it
+                return table
+        return committed
+
     def claims(self, values: Mapping[str, claims.Value]) -> pd.DataFrame | Markdown:
         """Record our `values`, keyed by their IDs in `data/claims.csv`, and return them beside the published ones."""
         if self._own:
@@ -86,8 +124,8 @@ class Notebook(Outputs):
         self._claimed |= values
         with self.saving(f"claims/{self.name}.csv") as path:
             claims.judge(self._claimed).to_csv(path)
-        shown = judged.set_index("claim").drop(columns="paper")
-        return shown if shown["note"].any() else shown.drop(columns="note")
+        shown = judged.set_index("claim")[["published", "recomputed", "tolerance", "status", "caveat", "note"]]
+        return shown.loc[:, shown.ne("").any()]
 
     def effects(self, name: str, table: pd.DataFrame) -> pd.DataFrame | Markdown:
         """`claims` for a `table` whose cells have the IDs `name.row.column`. Cells that match no claim are left out."""
@@ -106,7 +144,7 @@ class Notebook(Outputs):
 
     def scorecard(self) -> pd.DataFrame:
         """Every claim. A notebook that has not run into this folder is represented by the committed scorecard."""
-        listed = claims.read_claims()[["paper", "notebook", "place", "claim", "published"]]
+        listed = claims.read_claims().drop(columns="note")
         if not self.published:
             return listed.assign(recomputed="", status="not scored", note="")
         ours = claims.scorecard(self.out / "claims")

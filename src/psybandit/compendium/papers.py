@@ -1,6 +1,7 @@
 """Settings that several notebooks must share, so that they all speak of the same fits."""
 
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,18 @@ from ..analysis import behaviour
 from ..engine.agents import Agents
 from ..engine.prediction import trace
 from ..engine.simulation import simulate
-from ..fitting.fits import fit
+from ..fitting.crossval import cross_validate
+from ..fitting.fits import fit, fit_seeds
+from ..fitting.results import Fit
 from ..hmm import fit_hmm
 from ..models.base import Model
+from ..models.lstm import LSTMFromWeights
 from ..runtime.store import Store
 
 DEZFOULI_MODELS = ("RNN", "LIN", "GQL", "QLP", "QL")
 DEZFOULI_NETWORKS = {"Healthy": (10, 1100), "Depression": (10, 1200), "Bipolar": (20, 400)}  # cells, iterations
 QUICK_STEPS = 60
+AUTHORS_START = "psybandit.compendium.datasets.starting_weights:dezfouli2019_start"  # part of the stored fits' keys
 
 
 def dezfouli_keys(trials: pd.DataFrame) -> list[str]:
@@ -26,15 +31,22 @@ def dezfouli_keys(trials: pd.DataFrame) -> list[str]:
     return ["right", "left"] if arms <= 2 else [f"arm {arm}" for arm in range(arms)]
 
 
-def dezfouli_model(name: str, group: str, *, quick: bool = False) -> Model:
+def dezfouli_network(cells: int, iterations: int, *, authors_start: bool = False) -> Model:
+    """The RNN, of so many `cells` and `iterations`. It starts at random, or with `authors_start` as the paper's did."""
+    if authors_start:
+        return LSTMFromWeights(cells, iterations, source=AUTHORS_START)
+    return models.LSTM(cells, iterations)
+
+
+def dezfouli_model(name: str, group: str, *, quick: bool = False, authors_start: bool = False) -> Model:
     """The paper's model `name`, which is one of `DEZFOULI_MODELS` or "GQL10".
 
     The network's size depends on the `group`; a group that is not the paper's gets that of its controls.
-    `quick` cuts training short, for the small simulated cohort.
+    `quick` cuts training short, for the small simulated cohort. `authors_start` is as in `dezfouli_network`.
     """
-    cells, iterations = DEZFOULI_NETWORKS.get(group, DEZFOULI_NETWORKS["Healthy"])
+    size = (5, QUICK_STEPS) if quick else DEZFOULI_NETWORKS.get(group, DEZFOULI_NETWORKS["Healthy"])
     return {
-        "RNN": models.LSTM(5, QUICK_STEPS) if quick else models.LSTM(cells, iterations),
+        "RNN": dezfouli_network(*size, authors_start=authors_start),
         "LIN": dezfouli_baselines(quick=quick)["LIN"],
         "GQL": models.GQL(2),
         "GQL10": models.GQL(10, as_published=True, iterations=QUICK_STEPS if quick else 1000),
@@ -62,6 +74,7 @@ def dezfouli_fits(
     names: Iterable[str] = DEZFOULI_MODELS,
     *,
     quick: bool = False,
+    authors_start: bool = False,
     seed: int = 0,
     store: Store | None = None,
 ) -> dict[tuple[str, str], Agents]:
@@ -71,20 +84,57 @@ def dezfouli_fits(
         trials: A trials table with a `group`.
         names: The models, as `dezfouli_model` takes them.
         quick: Whether to cut training short.
-        seed: Of the starting points.
+        authors_start: Whether the RNN starts from the authors' weights, and not at random.
+        seed: Of the random starting points.
         store: Where to look for the fits, and keep them.
     """
     groups = dict(list(trials.groupby("group")))
     fits: dict[tuple[str, str], Agents] = {}
     for name in names:
-        chosen = {group: dezfouli_model(name, group, quick=quick) for group in groups}
+        chosen = {group: dezfouli_model(name, group, quick=quick, authors_start=authors_start) for group in groups}
         if name == "RNN":  # its settings differ by group
+            start = 0 if authors_start else seed  # nothing is random from the authors' start, so one fit serves
             for group, members in groups.items():
-                fits[name, group] = fit(chosen[group], members, by=None, seed=seed, store=store)
+                fits[name, group] = fit(chosen[group], members, by=None, seed=start, store=store)
         else:
             together = fit(next(iter(chosen.values())), trials, by="group", seed=seed, store=store)
             fits |= {(name, group): together.only(group) for group in groups}
     return fits
+
+
+def dezfouli_folds(
+    trials: pd.DataFrame, *, quick: bool = False, seed: int = 0, store: Store | None = None
+) -> pd.DataFrame:
+    """Each subject's score under an RNN that was fitted to the rest of their group, as `cross_validate` gives it.
+
+    It starts at random. The arguments are those of `dezfouli_fits`.
+    """
+    folds = []
+    for group, members in trials.groupby("group"):
+        network = dezfouli_model("RNN", group, quick=quick)
+        folds.append(cross_validate(network, members, seed=seed, store=store))
+    return pd.concat(folds)
+
+
+def dezfouli_restarts(
+    fits: dict[tuple[str, str], Agents], trials: pd.DataFrame, count: int, *, seed: int = 0, store: Store | None = None
+) -> dict[str, list[Fit]]:
+    """For each group, its RNN trained again from random starts.
+
+    Args:
+        fits: From `dezfouli_fits`. They give the sizes and stopping points.
+        trials: The trials that they were fitted to.
+        count: The number of starts.
+        seed: The starts have the seeds after this one.
+        store: Where to look for the fits, and keep them.
+    """
+    seeds = range(seed + 1, seed + 1 + count)
+    restarts = {}
+    for group, members in trials.groupby("group"):
+        main = cast(models.LSTM, fits["RNN", group].model)
+        network = dezfouli_network(main.cells, main.iterations)
+        restarts[group] = fit_seeds(network, members, by=None, seeds=seeds, store=store)
+    return restarts
 
 
 def dezfouli_task(trials: pd.DataFrame, *, as_published: bool = False) -> pd.DataFrame:
@@ -130,7 +180,7 @@ def has_three_arms(trials: pd.DataFrame) -> bool:
 def yan_measures(trials: pd.DataFrame, *, seed: int = 0, store: Store | None = None) -> pd.DataFrame:
     """The columns of `datasets.yan2025_people` that come from trials, by the authors' methods, a row per subject.
 
-    Without three arms, the HMM's columns come from the default fit.
+    Without three arms, the HMM's columns come from the corrected fit.
 
     Args:
         trials: A trials table.
