@@ -1,0 +1,124 @@
+"""Every number in docs/findings.md, and in the README's findings, against the committed tables."""
+
+import re
+
+import pytest
+from committed import table
+
+from psybandit.compendium.claims import read_claims
+from psybandit.running import paths
+
+FINDINGS = (paths.ROOT / "docs" / "findings.md").read_text()
+HEADLINES = ("What holds", "Beyond the papers")
+NAMES = r"\]\([^)]*\)|[Nn]otebooks? \d\d((,| and) \d\d)*"  # their digits are not results
+
+
+def about_dezfouli():
+    published = read_claims()["published"]["fig3_model.RNN.Healthy.estimate"]
+    preference = table(3, "fig3_draws").loc["Healthy"]
+    yield f"is {preference['main fit']:.3f} in healthy people (published: {published})"
+    yield f"a preference of {preference['min']:.3f} to {preference['max']:.3f}"
+    lin = table(4, "contrasts", 2)["p"]["GQL corrected-LIN corrected", "Bipolar"]
+    yield f"in bipolar disorder LIN beats GQL (p = {lin:.3f})"
+
+
+def about_diagnosis():
+    published = read_claims()["published"]["diagnosis.RNN.percent"]
+    rnn = table(7, "accuracy").loc["RNN"]
+    yield f"{rnn['percent']:.0f}% here ({rnn['low']:.0f}% to {rnn['high']:.0f}%; published: {published}%)"
+    correct = table(7, "nesting")["correct"]
+    yield f"from {correct['sweep, not nested']} to {correct['sweep, nested']} of {rnn['of']:.0f} correct"
+    starts = table(7, "rival_starts")["correct"]
+    yield f"move it from {starts['min']:.0f} to {starts['max']:.0f}"
+
+    diagnosis = table(7, "classifiers", 2).loc["diagnosis, without depression"]
+    scanner = table(7, "classifiers", 2).loc["scanner, without depression"]
+    yield f"On the other {scanner['n']['ArmLSTM states']} people"
+    yield f"{diagnosis['balanced']['ArmLSTM states']:.2f} for the diagnosis"
+    yield f"and {scanner['balanced']['ArmLSTM states']:.2f} for the scanner"
+    yield f"presses alone gives {scanner['balanced']['number of presses']:.2f}"
+    rest = scanner.loc["states, without presses"]
+    yield f"the states give {rest['balanced']:.2f} (p = {rest['p']:.2f})"
+
+
+def about_yan():
+    yield f"a second sample of {table(10, 'anxiety_with_apathy')['n']['N = 747']} people"
+    curve = table(12, "specification_curve", 6)["p"]
+    for symptom, p in curve[:, "KF", "all", "normalised", "no", "'+ other symptom"].items():
+        yield f"with {symptom} (p = {p:.3f})"
+    counts = table(12, "specification_summary", 2).xs("'+ other symptom", level="covariates")
+    yield f"Of {counts['models']['anxiety']} ways"
+    yield "{anxiety} reach significance for anxiety and {apathy} for apathy".format(**counts["significant"])
+    closed = table(9, "gap", 2)["share closed"]["RW1 + stay"]
+    yield f"closes {closed['RNN']:.0%} of the gap from the Kalman filter to the RNN"
+    yield f"{closed['ArmLSTM']:.0%} of the gap to `ArmLSTM`"
+    for symptom, lead in table(9, "perseveration_or_rate").iterrows():
+        yield f"{lead['difference']:.2f} ({lead['low']:.2f} to {lead['high']:.2f}) for {symptom}"
+
+
+def about_prediction():
+    people = table(13, "unseen_people")["mean"]
+    yield f"at {people['ensemble']:.3f} nats a trial, against {people['paper']:.3f}"
+    folds = table(13, "ablation")["nlp"]
+    yield f"a plain RNN scores {folds.filter(like='RNN with carry').min():.3f}"
+    yield f"one `ArmLSTM` {folds.filter(like='reference').item():.3f}"
+    blocks = table(13, "unseen_blocks")["nlp"]
+    yield f"ensemble scores {blocks['ensemble']:.4f}"
+    yield f"{blocks['ensemble, earlier training blocks only']:.4f} with only the earlier training blocks"
+    yield f"{blocks['ensemble, each block alone']:.4f} on each block alone"
+    yield f"sees each block alone, scores {blocks['RNN for all groups']:.4f}"
+
+
+def about_the_scorecard():
+    conclusions = table(14, "conclusions", 2).fillna("")
+    count = conclusions["verdict"].value_counts()
+    yield f"Of {len(conclusions)} main conclusions"
+    yield f"{count['holds']} hold, {count['holds in part']} hold in part and {count['not supported']} is not supported"
+    for (paper, conclusion), row in conclusions.iterrows():
+        yield f"| {paper} | {conclusion} | {row['verdict']} | {row['failed']} |"
+
+    tolerance = read_claims()["tolerance"]
+    yield f"| {tolerance['chosen.Healthy.iteration']} iterations |"
+    yield f"{tolerance['table1.Healthy.Healthy']} people a cell, {tolerance['diagnosis.RNN.percent']} points overall"
+    yield f"| {tolerance['fig7.Bipolar.trough']} trials |"
+    yield f"| {tolerance['yan.recovery.volatility.r']}, or {tolerance['yan.recovery.beta.r']} for a nearly"
+    yield f"| {tolerance['yan.tsne.switch.axis_1']}, or {tolerance['yan.umap.apathy.axis_1']} for a symptom"
+
+
+@pytest.fixture(scope="module")
+def phrases():
+    """Each number in the words around it, as the tables give it."""
+    topics = (about_dezfouli, about_diagnosis, about_yan, about_prediction, about_the_scorecard)
+    return [on_one_line(phrase) for topic in topics for phrase in topic()]
+
+
+def on_one_line(text):
+    return " ".join(text.split())
+
+
+def other_numbers(text, phrases):
+    """The numbers in `text` that are in none of the `phrases`, with their surroundings."""
+    text = on_one_line(text)
+    for phrase in phrases:
+        text = text.replace(phrase, "")
+    return re.findall(r".{0,30}\d.{0,30}", re.sub(NAMES, "", text))
+
+
+def test_the_findings_give_the_tables_numbers_and_no_others(phrases):
+    assert [phrase for phrase in phrases if phrase not in on_one_line(FINDINGS)] == []
+    assert other_numbers(FINDINGS, phrases) == []
+
+
+def test_a_changed_number_is_noticed(phrases):
+    assert other_numbers(FINDINGS.replace("closes 6", "closes 7"), phrases)
+
+
+def test_every_caveat_is_explained():
+    assert [caveat for caveat in set(read_claims()["caveat"]) - {""} if f"| {caveat} |" not in FINDINGS] == []
+
+
+@pytest.mark.parametrize("heading", HEADLINES)
+def test_the_readme_s_findings_give_the_tables_numbers(heading, phrases):
+    readme = (paths.ROOT / "README.md").read_text()
+    (section,) = re.findall(rf"(?ms)^## {heading}\n(.*?)^## ", readme)
+    assert other_numbers(section, phrases) == []
