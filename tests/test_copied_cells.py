@@ -138,8 +138,9 @@ def check_08(table, rows, people):
 
 
 def check_09(table, rows, people):
-    loss = -table("equal_terms", index_col="model")["log_likelihood"]["RW1"]
+    loss = -table("corrected", index_col="model")["log_likelihood"]["RW1"]
     assert 0.5 < loss / guessing_loss(rows).sum() < 0.9
+    assert 0.5 * GUESSING < table("followup", index_col=0)["mean"]["KF"] < GUESSING
 
 
 def check_10(table, rows, people):
@@ -160,7 +161,6 @@ def check_12(table, rows, people):
 def check_13(table, rows, people):
     last_block = answered(rows).query("block == 3 and trial > 1")
     assert (table("unseen_blocks")["trials"] == len(last_block)).all()
-    assert 0.5 * GUESSING < table("followup", index_col=0)["mean"]["KF"] < GUESSING
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -180,4 +180,4 @@ def test_with_two_arms_no_hmm_is_labelled_as_published(tmp_path, capsys):
     for name in ("table_s4", "recovery"):
         assert "as published" not in (tmp_path / "tables" / f"{hmm.stem}_{name}.csv").read_text()
     run_cells(symptoms, study, tmp_path)
-    assert "comes from the default fit" in capsys.readouterr().out
+    assert "comes from the corrected fit" in capsys.readouterr().out
