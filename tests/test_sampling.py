@@ -8,8 +8,10 @@ import pytest
 from scipy.special import expit
 
 import psybandit as pb
+from psybandit.fitting.sampling import likelihood
 from psybandit.fitting.sampling import sample as sampling
 from psybandit.fitting.sampling.design import design_of
+from psybandit.runtime import parallel
 from psybandit.runtime.backend import tf
 
 MODEL = pb.models.RW1()
@@ -231,3 +233,35 @@ def test_a_bad_formula_or_table_is_refused_with_its_cause(task, people, effects,
     trials = task.assign(choice=task["trial"] % 2, reward=1)
     with pytest.raises(ValueError, match=message):
         pb.sample(MODEL, trials, effects=effects, people=change(people))
+
+
+@pytest.mark.slow
+@unconverged
+def test_threads_and_a_cluster_give_the_same_draws(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    task = pb.tasks.restless(subjects=PEOPLE, trials=40, arms=2)
+    trials = play(np.random.default_rng(0).normal([0, 1.5], 0.5, (PEOPLE, 2)), task)
+    monkeypatch.setattr(likelihood, "WIDTHS", (128,))
+    monkeypatch.setattr(likelihood, "WORTH_A_THREAD", 1)
+    alone = pb.sample(MODEL, trials, workers=1, **QUICK)
+    local = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp://"}
+    with distributed.LocalCluster(n_workers=1, processes=False, **local) as cluster:
+        monkeypatch.setenv(parallel.SCHEDULER, cluster.scheduler_address)
+        shared = pb.sample(MODEL, trials, workers=2, **QUICK)
+    pd.testing.assert_frame_equal(alone.draws, shared.draws)
+
+
+@pytest.mark.slow
+@unconverged
+def test_groups_with_unequal_trials_and_noise_are_not_found_to_learn_differently(task, people):
+    """Over twelve studies, the errors in units of the posterior SD should look like a standard normal."""
+    patient = (people["group"] == "patient").to_numpy()
+    task = task[task["trial"] <= task["subject"].map(people["group"]).map({"control": 150, "patient": 50})]
+    errors = []
+    for seed in range(12):
+        theta = np.random.default_rng(seed).normal([-0.5, 1.8], [1, 0.4], (PEOPLE, 2)) + np.outer(patient, [0, -0.6])
+        posterior = pb.sample(MODEL, play(theta, task, seed), effects="group", people=people, seed=seed, **QUICK)
+        effect = posterior.effects.xs("group[T.patient]", level="term")
+        errors.append((effect["mean"] - [0, -0.6]) / effect["sd"])
+    assert (np.abs(np.mean(errors, axis=0)) < 3.3 / np.sqrt(12)).all()
+    assert 0.55 < np.sqrt(np.mean(np.square(errors))) < 1.5

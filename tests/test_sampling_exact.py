@@ -60,6 +60,7 @@ def exact():
         "x": (without * x).sum(axis=(0, 1, 2)),
         "guessing": (without * guessing).sum(axis=(0, 1, 2)),
         "elpd": -np.log(without.sum(axis=(0, 1, 2))),
+        "efficiency": without.sum(axis=(0, 1, 2)) ** 2 / (without / person).sum(axis=(0, 1, 2)),
     }
 
 
@@ -91,7 +92,8 @@ def test_people_with_two_modes_match_quadrature(exact, sampled):
 
 @pytest.mark.slow
 def test_leaving_a_person_out_matches_quadrature(exact, sampled):
-    reliable = (sampled.predictive["pareto_k"] < 0.5).to_numpy()
+    """Importance sampling cannot leave out somebody who sways the population, and its Pareto k may not show that."""
+    reliable = exact["efficiency"] > 0.3
     assert reliable.sum() >= 4
     np.testing.assert_allclose(sampled.predictive["elpd"][reliable], exact["elpd"][reliable], atol=0.25)
 
