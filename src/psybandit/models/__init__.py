@@ -7,7 +7,7 @@ from .exploration import DecayingKalman, HybridExplorer
 from .go_nogo import GoNoGo
 from .iowa import ORL, PVLDelta
 from .lin import LIN
-from .lstm import LSTM
+from .lstm import LSTM, LSTMFromWeights
 from .qlearning import GQL, QL, QLP
 from .restless import RW1, RW2, Kalman, VolatileKalman
 
@@ -16,6 +16,7 @@ __all__ = [
     "GQL",
     "LIN",
     "LSTM",
+    "LSTMFromWeights",
     "ORL",
     "QL",
     "QLP",

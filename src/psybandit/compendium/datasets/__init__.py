@@ -11,6 +11,7 @@ from ...errors import DataUnavailable
 from .ahn import ahn2014, ahn2014_people
 from .bahrami import bahrami2020
 from .dezfouli import GROUPS, dezfouli2019, dezfouli2019_people
+from .starting_weights import dezfouli2019_start
 from .vrizzi import vrizzi2025, vrizzi2025_people
 from .witte import witte2025, witte2025_people
 from .yan import yan2025_followup, yan2025_followup_people, yan2025_people
@@ -49,6 +50,7 @@ __all__ = [
     "bahrami2020",
     "dezfouli2019",
     "dezfouli2019_people",
+    "dezfouli2019_start",
     "needed_by",
     "unavailable",
     "vrizzi2025",

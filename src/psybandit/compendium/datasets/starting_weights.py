@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...runtime.backend import tf
 from .dezfouli import REPOSITORY
 from .reading import read_verified
 from .sources import Source, locate
@@ -44,6 +43,8 @@ def _source(cells: int, suffix: str, sha256: str) -> Source:
 
 def _weights(path: Path) -> pd.DataFrame:
     """The checkpoint has a column for each gate and arm, where `LSTM` has a row."""
+    from ...runtime.backend import tf  # slow to import, and the other data sets do without it
+
     checkpoint = tf.train.load_checkpoint(str(path.with_name(CHECKPOINT)))
     kernel = checkpoint.get_tensor("rnn/basic_lstm_cell/kernel")
     bias = checkpoint.get_tensor("rnn/basic_lstm_cell/bias")
