@@ -1,6 +1,5 @@
 """When two models are the same model: the key of their stored fits and of their compiled code."""
 
-import dataclasses
 import hashlib
 from collections import OrderedDict
 from typing import Any
@@ -51,7 +50,7 @@ def kernels_for(model: Model, data: Sequences) -> Kernels:
 
 
 def _unused_settings(model: Model) -> list[str]:
-    fields = dataclasses.fields(model) if dataclasses.is_dataclass(model) else ()
+    fields = getattr(model, "__dataclass_fields__", {}).values()
     return [each.name for each in fields if each.metadata.get("optional") and getattr(model, each.name) == each.default]
 
 
