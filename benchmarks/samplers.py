@@ -23,10 +23,12 @@ from arviz_stats.base import array_stats  # noqa: E402
 from peer_chains import PEERS, WANTED_ESS, run_chain  # noqa: E402
 
 ROOT = Path(__file__).resolve().parents[1]
+RESULTS = ROOT / "results" / "samplers"
 MODELS = ("RW1", "RWP", "KF")  # in the order of `learner` in hierarchy.stan
 SIZES = ("30x80", "100x20", "100x300", "747x300")  # people by trials
 FORMS = ("centred", "non-centred")
 OURS = "psybandit"
+LEAST_ESS_TO_EXTRAPOLATE = 50
 SCALING_PEOPLE = (75, 747)
 
 
@@ -122,19 +124,19 @@ def disagreement(ours, theirs):
 
 
 def peer_row(run, ours):
-    """If the cap came before an ESS could be estimated, the time that was used is a lower bound."""
+    """A run whose ESS is too small to extrapolate from gets only a lower bound: the time that it used."""
     row = {name: float(run[name]) for name in ("warm_up", "sampling", "ess", "divergences")}
-    if np.isnan(row["ess"]):
-        return row | {"seconds": row["warm_up"] + row["sampling"], "kind": "more than"}
-    row["seconds"] = row["warm_up"] + row["sampling"] * WANTED_ESS / row["ess"]
-    row["kind"] = "measured" if row["ess"] >= WANTED_ESS else "extrapolated"
-    if ours is None:
-        return row
-    return (
-        row
-        | {"times ours": row["seconds"] / np.median(ours["seconds"])}
-        | disagreement(ours["draws"], run["draws"][None])
-    )
+    if row["ess"] >= LEAST_ESS_TO_EXTRAPOLATE:
+        row["seconds"] = row["warm_up"] + row["sampling"] * WANTED_ESS / row["ess"]
+        row["kind"] = "measured" if row["ess"] >= WANTED_ESS else "extrapolated"
+    else:
+        row["seconds"] = row["warm_up"] + row["sampling"]
+        row["kind"] = "more than"
+    if ours is not None:
+        row["times ours"] = row["seconds"] / np.median(ours["seconds"])
+        if np.isfinite(row["ess"]):
+            row |= disagreement(ours["draws"], run["draws"][None])
+    return row
 
 
 def table(folder):
@@ -173,9 +175,7 @@ def main():
     parser.add_argument("--cap", type=float, default=600, help="the most CPU seconds for one run of a peer")
     parser.add_argument("--seeds", type=int, default=3, help="the number of our own runs for each cell")
     parser.add_argument("--python", default=ROOT / ".venv-peers" / "bin" / "python", help="with NumPyro and nutpie")
-    parser.add_argument(
-        "--out", type=Path, default=ROOT / "results" / "samplers", help="delete a run here to repeat it"
-    )
+    parser.add_argument("--out", type=Path, default=RESULTS, help="delete a run here to repeat it")
     options = parser.parse_args()
     options.out = options.out.resolve()
     options.out.mkdir(parents=True, exist_ok=True)
