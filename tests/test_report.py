@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
-from scipy.special import expit, logit
+from scipy.special import expit
 
 import psybandit as pb
 from psybandit.analysis.plots.curves import chose_best
@@ -228,11 +228,9 @@ def test_groups_that_differ_only_in_their_number_of_trials_have_the_same_paramet
     assert (tests["low"] < 0).all()
     assert (tests["high"] > 0).all()
     assert "unequal numbers of trials" in summary(page)["Groups"]
-    estimates = logit(table("subjects").set_index("subject")["learning_rate"])
-    reliability = table("split_half").set_index("parameter").loc["learning_rate"]
-    retests = [pb.fit(agents.model, pb.simulate(agents, task, seed=seed), by="subject") for seed in (1, 2, 3)]
-    retest_r = np.mean([estimates.corr(retest.theta["learning_rate"]) for retest in retests])
-    assert reliability["low"] < retest_r < reliability["high"]
+    halves = pb.split_half(agents.model, trials, joint=False).reliability
+    np.testing.assert_allclose(table("parameters")["reliability"].dropna(), halves["spearman_brown"], atol=1e-3)
+    assert "inflates split-half reliability" in summary(page)["Trust in the parameters"]
     assert skipped(page)["What the models miss"] == "you left it out (--skip networks)."
 
 

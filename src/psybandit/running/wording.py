@@ -17,14 +17,15 @@ SOFTWARE = ("psybandit", "tensorflow", "numpy", "scipy", "pandas")
 
 
 def p_value(p: float) -> str:
+    """To three decimals."""
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def some(names: Iterable[object], most: int = 8) -> str:
     """The first few names, and how many more there are."""
-    names = list(map(str, names))
-    listed = ", ".join(names[:most])
-    return listed if len(names) <= most else f"{listed} and {len(names) - most:,} more"
+    texts = list(map(str, names))
+    listed = ", ".join(texts[:most])
+    return listed if len(texts) <= most else f"{listed} and {len(texts) - most:,} more"
 
 
 def scales(fit: Agents) -> pd.DataFrame:
