@@ -45,3 +45,13 @@ def test_both_halves_hold_every_cue():
     first, second = pb.halves(one_block([0] * 6).assign(cue=list("aaaabb")))
     assert first["trial"].tolist() == [1, 2, 5]
     assert second["trial"].tolist() == [3, 4, 6]
+
+
+@pytest.mark.slow
+def test_unequal_numbers_of_trials_do_not_pass_for_reliability():
+    """Everybody is the same, so no estimate is reliable. Those with few trials lie nearer the prior in both halves."""
+    agents = pb.with_parameters(pb.models.RW1(), learning_rate=0.3, beta=6)
+    task = pb.tasks.restless(subjects=400, trials=150, arms=2, hazard=0.2)
+    trials = pb.simulate(agents, task[(task["subject"] > "sim_200") | (task["trial"] <= 16)])
+    reliability = pb.split_half(agents.model, trials, joint=False).reliability
+    assert (reliability["r"].abs() < 3 / np.sqrt(400)).all()

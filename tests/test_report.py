@@ -230,7 +230,6 @@ def test_groups_that_differ_only_in_their_number_of_trials_have_the_same_paramet
     assert "unequal numbers of trials" in summary(page)["Groups"]
     halves = pb.split_half(agents.model, trials, joint=False).reliability
     np.testing.assert_allclose(table("parameters")["reliability"].dropna(), halves["spearman_brown"], atol=1e-3)
-    assert "inflates split-half reliability" in summary(page)["Trust in the parameters"]
     assert skipped(page)["What the models miss"] == "you left it out (--skip networks)."
 
 

@@ -21,6 +21,7 @@ from .fits import fit, log_likelihoods
 
 HALVED_APART = ["subject", "session", "condition", "cue", "no_feedback"]
 DESIGN_COLUMNS = {"cue", "offered_0", "forced", "no_feedback"}
+UNEQUAL = 1.25  # the ratio of the 90th to the 10th percentile of people's numbers of trials
 FEWEST = 4  # people, for a correlation with an interval
 
 Halves = tuple[pd.DataFrame, pd.DataFrame]
@@ -53,6 +54,7 @@ class SplitHalf:
 
         `r` is the correlation between the halves' estimates. `spearman_brown` extends it to the whole task, with a
         95% interval (`low`, `high`): that is the reliability, and it can be negative. `latent_r` is `r` of `latent`.
+        If people did unequal numbers of trials, that number is held fixed.
         """
         first, second = self._separate_fits()
         table = pd.DataFrame({name: _reliability(first[name], second[name]) for name in first}).T
@@ -136,8 +138,25 @@ def _scored_halves(trials: pd.DataFrame) -> Halves:
 
 def _fit_apart(model: Model, both: Halves, arms: int, store: Store | None, workers: int | None) -> Halves:
     """Each half's estimates, without those that the choices cannot determine."""
-    first, second = (fit(model, half, by="subject", arms=arms, store=store, workers=workers) for half in both)
-    return first.theta.mask(first.flat), second.theta.mask(second.flat)
+    estimates = []
+    for half in both:
+        fitted = fit(model, half, by="subject", arms=arms, store=store, workers=workers)
+        counts = pd.Series(scored(half)).groupby(half["subject"].astype(str).to_numpy()).sum()
+        estimates.append(_given_trial_counts(fitted.theta.mask(fitted.flat), counts))
+    return estimates[0], estimates[1]
+
+
+def _given_trial_counts(estimates: pd.DataFrame, counts: pd.Series) -> pd.DataFrame:
+    """Where people did unequal numbers of trials, the estimates less what that number predicts of them.
+
+    The prior pulls harder on somebody with few trials. It does so in both halves, which would pass for reliability.
+    """
+    few, many = counts.quantile([0.1, 0.9])
+    if many <= UNEQUAL * few:
+        return estimates
+    log_count = np.log1p(counts[estimates.index])
+    slopes = {name: column.cov(log_count) / log_count[column.notna()].var() for name, column in estimates.items()}
+    return estimates - np.outer(log_count, np.nan_to_num(list(slopes.values())))
 
 
 def _reliability(first: pd.Series, second: pd.Series) -> pd.Series:
