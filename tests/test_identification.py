@@ -37,8 +37,8 @@ def test_flat_directions_are_flagged_and_get_no_standard_error(model, flat, by, 
     assert fit.standard_errors[flat].isna().all(axis=None)
 
 
-def test_standard_errors_are_those_of_the_natural_scale_s_hessian():
-    model, trials = pb.models.QLP(), learners()
+def test_one_person_s_standard_errors_are_those_of_the_natural_scale_s_hessian():
+    model, trials = pb.models.QLP(), learners(subjects=1, trials=360)
     fit = pb.fit(model, trials, by=None, starts=2)
 
     def loss(values):
