@@ -43,6 +43,7 @@ def case():
     return random_agents(MODEL, arms=3), random_trials(arms=3, misses=0.15)
 
 
+@pytest.mark.slow
 def test_it_follows_its_equations_across_blocks_and_misses(case):
     agents, trials = case
     expected = np.vstack([by_hand(agents, rows) for _, rows in trials.groupby("subject")])

@@ -35,6 +35,7 @@ def cluster(tmp_path_factory):
                 worker.wait()
 
 
+@pytest.mark.slow
 def test_results_equal_the_local_ones(cluster, monkeypatch):
     class Mine(pb.models.QL):
         def logits(self, p, state):
@@ -57,6 +58,7 @@ def test_results_equal_the_local_ones(cluster, monkeypatch):
     assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
+@pytest.mark.slow
 def test_a_worker_killed_midway_loses_nothing(cluster, monkeypatch, tmp_path):
     address, client, workers = cluster
     model, trials = pb.models.LSTM(3, 300), learners(subjects=10)

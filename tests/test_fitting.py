@@ -63,6 +63,7 @@ def test_a_fit_does_not_depend_on_who_else_is_fitted_or_on_the_workers():
     assert alone.log_evidence.item() == pytest.approx(together.log_evidence["sim_07"], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_group_fits_are_separate_fits():
     trials = random_trials(subjects=6)
     for model in (QLP(), LSTM(3, 10)):

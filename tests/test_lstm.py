@@ -43,6 +43,7 @@ def keras_pass(network, trials, arms):
 
 
 @pytest.mark.parametrize(("arms", "blocks", "lanes"), [(2, 8, NARROW), (3, 8, NARROW), (2, 90, WIDTH), (3, 90, WIDTH)])
+@pytest.mark.slow
 def test_outputs_and_gradients_agree_with_keras(arms, blocks, lanes):
     """Wide chunks write out their matrix products, and narrow ones leave them to the library."""
     trials, agents = random_trials(blocks=blocks, arms=arms), random_agents(pb.models.LSTM(CELLS), arms)
@@ -56,6 +57,7 @@ def test_outputs_and_gradients_agree_with_keras(arms, blocks, lanes):
         np.testing.assert_allclose(gradient[0, 0], from_keras(gradients), atol=tolerance)
 
 
+@pytest.mark.slow
 def test_training_follows_keras_adam_with_clipping():
     trials, model = random_trials(subjects=8, blocks=12, longest=20), pb.models.LSTM(CELLS, iterations=25)
     start = pb.fit(pb.models.LSTM(CELLS, iterations=0), trials, by=None)

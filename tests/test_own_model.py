@@ -38,6 +38,7 @@ def test_an_edited_model_gets_new_compiled_code(wrap):
         )
 
 
+@pytest.mark.slow
 def test_an_edited_model_gets_a_new_stored_fit_and_an_unchanged_one_does_not(tmp_path):
     trials, store = learners(), pb.Store(tmp_path)
     betas = [

@@ -8,6 +8,7 @@ from psybandit.models import GQL, LSTM, QL, QLP
 
 
 @pytest.mark.parametrize("model", [QLP(), GQL(2), LSTM(3)], ids=lambda model: model.name)
+@pytest.mark.slow
 def test_choices_follow_the_policy_and_rewards_the_schedule(model):
     agents, rates = random_agents(model, arms=3, seed=1), (0.1, 0.5, 0.8)
     played = pb.simulate(agents, pb.tasks.stationary([rates] * 2, subjects=200, trials=50))

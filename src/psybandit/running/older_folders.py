@@ -13,7 +13,7 @@ from . import paths
 from .notebooks import FLAGS, report_patterns, result_patterns, source_digest
 
 UNFINISHED = ".unfinished/your_data.ipynb"
-SAVING = 2  # seconds from a notebook's last cell until papermill has saved it
+SAVING = 15  # seconds from a notebook's last cell until papermill has saved it, on a busy machine
 
 
 def written_by_analyse(folder: Path, record: Path, state: dict[str, Any]) -> dict[str, bool]:
