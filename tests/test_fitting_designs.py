@@ -157,7 +157,14 @@ def test_split_halves_score_half_of_the_free_choices_and_learn_from_all():
         return min((optimize.minimize(loss, [0, sign]) for sign in (-1, 1)), key=lambda found: found.fun).x
 
     people = [stretches(rows) for _, rows in trials.groupby("subject")]
-    first, second = (pd.DataFrame([estimate(rows, early) for rows in people]) for early in (1, 0))
+
+    def given_trial_counts(early):
+        """These people did unequal numbers of trials, so what that number predicts is taken out."""
+        estimates = pd.DataFrame([estimate(rows, early) for rows in people])
+        log_count = np.log1p((trials["early"] == early).groupby(trials["subject"]).sum().to_numpy())
+        return estimates.apply(lambda column: column - np.polyval(np.polyfit(log_count, column, 1), log_count))
+
+    first, second = given_trial_counts(1), given_trial_counts(0)
     result = pb.split_half(Staked(), trials)
     np.testing.assert_allclose(result.reliability["r"], first.corrwith(second), atol=1e-3)
     assert result.latent.notna().all(axis=None)
