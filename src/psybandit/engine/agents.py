@@ -13,8 +13,6 @@ from .encoding import encode_for
 from .execution import Engine
 from .units import By, label_units
 
-__all__ = ["Agents", "encode_for", "with_parameters"]
-
 
 @dataclass(frozen=True, eq=False)
 class Agents:

@@ -18,7 +18,7 @@ KEPT_KERNELS = 32
 _kernels: OrderedDict[str, Kernels] = OrderedDict()
 
 
-def describe(model: Model, arms: int, data: Sequences | None = None) -> dict[str, Any]:
+def describe(model: Model, arms: int, data: Sequences) -> dict[str, Any]:
     """A built-in model is its name, version and settings, so its stored fits outlive a refactoring.
 
     A user's model is also the graph of its three functions on a trial like those in `data`. That changes with its
@@ -59,7 +59,7 @@ def _has_own_code(description: dict[str, Any]) -> bool:
     return "code" in description or any(map(_has_own_code, parts))
 
 
-def _code_digest(model: Model, arms: int, data: Sequences | None) -> str:
+def _code_digest(model: Model, arms: int, data: Sequences) -> str:
     step = Step(model, arms)
     lanes = step.space.size + arms + 1  # unlike any other axis, so that a misplaced one is noticed
 
@@ -79,14 +79,12 @@ def _code_digest(model: Model, arms: int, data: Sequences | None) -> str:
     start = model.start(np.random.default_rng(0), arms)
     values = [np.asarray(array).tolist() for array in (*traced.variables, *captured, start)]
     rest = (step.space.parameters, values, model.resets_at, model.adam, model.network, model.looks_ahead)
-    shared = model.shared_by_cues if data is not None and data.cue_slot is not None else ""
+    shared = model.shared_by_cues if data.cue_slot is not None else ""
     return hashlib.sha256(graph_bytes(traced) + f"{rest!r}{shared}".encode()).hexdigest()
 
 
-def _blank_trial(data: Sequences | None, lanes: int) -> Trial:
+def _blank_trial(data: Sequences, lanes: int) -> Trial:
     """A trial of zeros with the design of `data`. Before the choice, only the shape of its outcome is known."""
     unknown = {"start": None, "choice": tf.TensorSpec(lanes, tf.int32), "reward": tf.TensorSpec(lanes, tf.float64)}
-    if data is None:
-        return Trial(**unknown, columns={}, levels={})
     design = records(data)._replace(start=None, choice=None, reward=None, cue_slot=None, levels={})
     return design.map(lambda array: tf.zeros((*array.shape[1:], lanes), array.dtype))._replace(**unknown)

@@ -84,10 +84,10 @@ def _outcome_columns(trials: pd.DataFrame, models: Sequence[Any]) -> list[str]:
 
 def _with_known_schedule(task: pd.DataFrame, trials: pd.DataFrame, is_gaussian: bool) -> pd.DataFrame:
     amounts = _amounts(trials)
-    low, high = amounts.values() or UNIT_RANGE
-    rates = trials[arm_columns(trials, "p")].to_numpy(float)
     if not is_gaussian:
         return with_rates(task, reward_rates(trials)).assign(**amounts)
+    low, high = amounts.values() or UNIT_RANGE
+    rates = trials[arm_columns(trials, "p")].to_numpy(float)
     if rates.min() < 0 or rates.max() > 1:  # the means are in points too
         rates = _share(rates.T, low, high).T.clip(0, 1)
     expected = rates[np.arange(len(trials)), trials["choice"].fillna(0).to_numpy(int)]
