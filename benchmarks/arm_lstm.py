@@ -31,7 +31,7 @@ def compare(name, python):
     engine = pooled(model, encode_for(model, getattr(pb.datasets, name)()))
     arms = engine.data.arms
     theta = model.start(np.random.default_rng(0), arms)
-    batch = next(engine.windows(np.random.default_rng(0), model.adam.windows, model.adam.length))
+    batch = next(engine.windows(np.random.default_rng(0), model.adam.windows, model.adam.length, model.adam.length))
     trial = batch.chunk.trial
     restart = engine.data.start[trial] | (np.arange(len(trial)) == 0)[:, None]
     window = restart, engine.data.new_block[trial], engine.data.choice[trial], engine.data.reward[trial]

@@ -121,7 +121,7 @@ def test_the_gradient_of_a_minibatch_is_the_slope_of_its_predictions(case):
     agents, trials = case
     person = trials[trials["subject"] == "000"]
     engine, values = agents.engine(person)
-    batch = next(engine.windows(np.random.default_rng(0), 16, 512))
+    batch = next(engine.windows(np.random.default_rng(0), 16, 512, capacity=600))
     windows = person.iloc[batch.chunk.trial.T.ravel()].reset_index(drop=True)
     restarts = (windows.index % 512 == 0) | (batch.chunk.trial.T.ravel() == 0)
     windows["subject"] = np.cumsum(restarts)

@@ -258,3 +258,19 @@ def test_many_starts_of_one_very_long_block_go_in_small_chunks():
     chunks = list(packing.Lanes(start, np.zeros(len(start), int), 1).chunks(np.zeros(66, int), shared=False))
     assert sum(len(chunk.job) for chunk in chunks) == 66
     assert max(chunk.trial.size for chunk in chunks) <= packing.MOST_CELLS
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
+def test_a_hundred_arms_take_narrow_chunks_and_raise_no_warning():
+    values = {"learning_rate": 0.4, "beta": 6.0}
+    agents = pb.with_parameters(QL(), arms=100, **values)
+    played = pb.simulate(agents, pb.tasks.restless(subjects=20, trials=30, arms=100))
+    trials = pb.read_trials(played, arms=range(100))
+    pb.simulate(agents, pb.tasks.replay(trials))
+    pb.probe(agents, "01?")
+
+    engine, _ = agents.engine(trials)
+    assert [batch.chunk.trial.shape[1] for batch in engine.batches(np.array([0]))] == [16, 16]
+    expected = oracles.log_likelihood(oracles.q_learning, trials, 100, **values)
+    np.testing.assert_allclose(pb.score(agents, trials)["log_likelihood"], expected, rtol=1e-10)

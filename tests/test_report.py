@@ -2,6 +2,8 @@
 
 import inspect
 import re
+import subprocess
+import sys
 import tempfile
 
 import bs4
@@ -10,7 +12,7 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from scipy.special import expit
 
 import psybandit as pb
@@ -78,7 +80,7 @@ def test_the_page_puts_the_summary_first_and_a_skipped_section_on_one_line():
         new_markdown_cell("## Limits\nA few."),
         new_markdown_cell("## Summary", metadata={"tags": [FIRST]}),
     ]
-    page = bs4.BeautifulSoup(report_page(new_notebook(cells=cells), []), "html.parser")
+    page = bs4.BeautifulSoup(report_page(cells, []), "html.parser")
     assert [heading.text for heading in page.select("h1, h2, h3")] == ["<i>.csv", "Summary", "Limits", "Files"]
     assert page.select_one("#Groups").text == "Groups — Skipped: there is one <group>."
     assert "How groups" not in page.text
@@ -354,3 +356,9 @@ def test_a_study_of_three_says_what_it_cannot_support(report):
         "The manifold",
     ]
     assert "ESTIMATED" in page.text
+
+
+@pytest.mark.slow
+def test_the_command_and_the_report_do_without_a_slow_import():
+    code = "import sys, psybandit.running.analyse, psybandit.running.report; sys.exit('nbformat' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

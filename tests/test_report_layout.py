@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from browser import NARROW, offline_page, overflows
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 import psybandit as pb
 from psybandit.running.report_page import FIRST, report_page
@@ -47,7 +47,7 @@ def report(tmp_path, monkeypatch):
         run.figure(pb.plots.distributions(pd.DataFrame(np.eye(4))), "wide")
         cells.append(new_markdown_cell("## Summary", metadata={"tags": [FIRST]}))
         run.summarise()
-    (tmp_path / "report.html").write_text(report_page(new_notebook(cells=cells), []), "utf-8")
+    (tmp_path / "report.html").write_text(report_page(cells, []), "utf-8")
     return (tmp_path / "report.html").as_uri()
 
 

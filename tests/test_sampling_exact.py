@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.special import expit, logsumexp
+from scipy.special import expit, logsumexp, softmax
 
 import psybandit as pb
 from psybandit.fitting.sampling.chains import Chains
@@ -185,3 +185,27 @@ def test_both_modes_of_a_real_person_get_their_due():
         slow.append(np.exp(logsumexp(logs[grid[:, 0] < -1.5]) - logsumexp(logs)))
     assert 0.3 < np.mean(slow) < 0.95
     assert (theta[:, 7, 0] < -1.5).mean() == pytest.approx(np.mean(slow), abs=0.1)
+
+
+@pytest.mark.slow
+@pytest.mark.published
+def test_a_narrow_mode_far_out_in_the_population_is_found_before_the_first_draw():
+    """Person 008 lies four SDs from the average beta. The chains share one search, so R-hat would not show a miss."""
+    trials = pb.datasets.yan2025_followup()
+    with pytest.warns(pb.ConvergenceWarning):
+        posterior = pb.sample(pb.models.Kalman(), trials, guessers=False, keep_people=True, limit=100)
+    theta = np.concatenate(posterior.to_arviz().posterior["theta"].to_numpy())
+
+    grid = np.stack(np.meshgrid(np.arange(-16, 16, 0.1), np.arange(-3, 8, 0.1)), axis=-1).reshape(-1, 2)
+    volatility, beta = np.exp(grid.T)
+    value, variance, log_likelihood = np.full((3, len(grid)), 0.5), np.tile(volatility, (3, 1)), 0
+    for own in trials[trials["subject"] == "008"].itertuples():
+        log_likelihood += beta * value[own.choice] - logsumexp(beta * value, axis=0)
+        variance += volatility
+        gain = variance[own.choice] / (variance[own.choice] + 1)
+        value[own.choice] += gain * (own.reward - value[own.choice])
+        variance[own.choice] *= 1 - gain
+    others = np.concatenate(theta)
+    exact = softmax(log_likelihood + stats.multivariate_normal(others.mean(axis=0), np.cov(others.T)).logpdf(grid))
+    assert exact[grid[:, 0] < -6].sum() > 0.99
+    np.testing.assert_allclose(theta[:, 7].mean(axis=0), exact @ grid, atol=0.15)

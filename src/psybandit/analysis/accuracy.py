@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..data.columns import arm_columns
 from ..data.trials import scored, time_order
 
 STRETCH = ("subject", "block", "cue")  # the columns that mark out one stretch of learning
@@ -31,7 +32,7 @@ def chose_best(trials: pd.DataFrame, by_schedule: bool) -> np.ndarray:
         by_schedule: As in `best_arm_share`.
     """
     choice = trials["choice"].to_numpy(int)
-    worth = trials.filter(regex=r"^p_\d+$").to_numpy(float) if by_schedule else _mean_rewards_so_far(trials)
+    worth = trials[arm_columns(trials, "p")].to_numpy(float) if by_schedule else _mean_rewards_so_far(trials)
     if "offered_0" in trials:
         offered = trials[[f"offered_{arm}" for arm in range(worth.shape[1])]].to_numpy(bool)
         worth = np.where(offered, worth, np.nan)

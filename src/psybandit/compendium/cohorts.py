@@ -19,7 +19,7 @@ RESTLESS_PEOPLE = 48
 RESTLESS_TRIALS = 80
 OTHER_PEOPLE = 24  # in the stand-in for each of the other labs' studies
 DROP_OUTS = 4  # of them miss Witte et al.'s second session, or Suthaharan et al.'s questionnaires
-SCATTER = 0.6  # the SD of their parameters, on the unconstrained scale
+SCATTER = 0.6  # the SD of their parameters, on the fitted scale
 RETEST_CORRELATION = 0.6  # of those parameters, between sessions
 SHORT_IOWA = 95  # cards
 

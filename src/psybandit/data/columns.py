@@ -1,6 +1,8 @@
-"""Reading one column of a table, with errors that name the subject, the row and the value."""
+"""The columns of a table. An error in reading one names the subject, the row and the value."""
 
 import itertools
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,3 +52,12 @@ def numbers_by_arm(trials: pd.DataFrame, stem: str, arms: int) -> np.ndarray:
     names = [f"{stem}_{arm}" for arm in range(arms)]
     require(trials, *names)
     return np.column_stack([numbers(trials, name) for name in names])
+
+
+def with_columns(table: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """`table.assign(**columns)` in one step. Adding a column for each of 100 arms in turn makes pandas warn."""
+    names = list(dict.fromkeys([*table, *columns]))
+    values = {name: columns[name] if name in columns else table[name] for name in names}
+    joined = pd.DataFrame(values, table.index)
+    joined.attrs = table.attrs
+    return joined

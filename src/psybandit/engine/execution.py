@@ -16,7 +16,7 @@ from ..runtime.backend import Inputs, tf
 from ..runtime.parallel import thread_map
 from .environment import Environment, Played
 from .identity import kernels_for
-from .packing import PAD, WIDTH, Chunk, Lanes, lanes_last
+from .packing import PAD, Chunk, Lanes, lanes_last, usual_width
 from .record import RESTART, Trial, records
 
 CHUNKS_TO_FILL = 4  # in `shared_losses`
@@ -60,19 +60,22 @@ class Engine:
 
     def batches(self, units: np.ndarray, dtype: type = np.float64, width: int | None = None) -> Iterator[Batch]:
         """The trials of one job per entry of `units`, in chunks of `width` lanes if that is given."""
-        return self._batches(self.lanes.chunks(units, self.model.network, width), dtype)
+        return self._batches(self._chunks(units, width), dtype)
 
-    def windows(self, rng: np.random.Generator, count: int, length: int) -> Iterator[Batch]:
-        """Endless float32 minibatches for one unit. A window begins where a block does, or far into a long one."""
+    def windows(self, rng: np.random.Generator, count: int, length: int, capacity: int) -> Iterator[Batch]:
+        """Endless float32 minibatches for one unit. A window begins where a block does, or far into a long one.
+
+        Each has `count` windows of `length` trials. Any length up to one `capacity` uses the same compiled code.
+        """
         table = self._records_as(np.float32)
         trial = np.arange(len(self.unit))
         block_start = np.maximum.accumulate(trial * (self.data.start | self.data.new_block))
         entries = np.flatnonzero((trial - block_start) % length == 0)
         while True:
-            taken = (rng.choice(entries, count) + np.arange(length)[:, None]) % len(trial)
+            taken = (rng.choice(entries, count) + np.arange(capacity)[:, None]) % len(trial)
             window = table.at(taken).map(lanes_last)
             window.start[0] = RESTART
-            yield _batch(Chunk(taken, np.zeros(count, int)), np.float32, window)
+            yield _batch(Chunk(taken[:length], np.zeros(count, int)), np.float32, window)
 
     def gradient(self, values: np.ndarray, batches: Iterable[Batch]) -> tuple[np.ndarray, np.ndarray]:
         """Negative log-likelihoods (points, jobs) and their gradients, at `values` (points, jobs, D)."""
@@ -97,7 +100,7 @@ class Engine:
     def shared_losses(self, values: np.ndarray) -> np.ndarray:
         """Every unit's negative log-likelihood (points, units) under each row of `values` (points, D)."""
         # A few people would not fill the lanes, so several points go side by side, each on a copy of everyone.
-        copies = min(len(values), math.ceil(CHUNKS_TO_FILL * WIDTH / self.lanes.count.sum()))
+        copies = min(len(values), math.ceil(CHUNKS_TO_FILL * usual_width(self.data.arms) / self.lanes.count.sum()))
         turns = math.ceil(len(values) / copies)
         by_turn = np.resize(values, (turns, copies, values.shape[1]))
         batches = self.batches(np.tile(np.arange(self.units), copies))
@@ -133,9 +136,13 @@ class Engine:
 
     def simulate(self, values: np.ndarray, environment: Environment) -> Played:
         """Play every trial at `values` (units, D), with a choice for each that lacks one."""
-
-        batches = self._batches(self.lanes.chunks(np.arange(self.units), self.model.network), np.float64, environment)
+        batches = self._batches(self._chunks(np.arange(self.units)), np.float64, environment)
         return self._by_trial((batch.chunk, self._call(self.kernels.simulate, values, batch)) for batch in batches)
+
+    def _chunks(self, units: np.ndarray, width: int | None = None) -> Iterator[Chunk]:
+        if self.model.network:
+            return self.lanes.chunks(units, shared=True, width=width)
+        return self.lanes.chunks(units, shared=False, width=width or usual_width(self.data.arms))
 
     def _batches(self, chunks: Iterable[Chunk], dtype: type, *more: Environment) -> Iterator[Batch]:
         """Lay out the trials, and any `more` tables with a row per trial, for each chunk."""

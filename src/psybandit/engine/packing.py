@@ -14,6 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 
 WIDTH = 192  # lanes in a chunk: enough to hide each step's overhead, few enough to stay in cache
+ARMS_AT_FULL_WIDTH = 8  # with more, chunks are narrower, to stay in cache and to have fewer spare lanes
+VECTOR = 8  # lanes that the processor computes at once
 NARROW = 32  # the width for a network with only a few blocks
 LENGTH = 256  # the length that lanes aim for, unless a block is longer or the data would not fill a chunk
 LONG = 2048  # a few lanes that are longer than this get a narrow chunk, not a wide one full of padding
@@ -118,7 +120,12 @@ def _width(lengths: np.ndarray, widest: int) -> int:
     return next((width for width in LONG_WIDTHS if nearly_as_long <= width < most), most)
 
 
-def most_lanes(steps: int, widest: int = WIDTH) -> int:
+def usual_width(arms: int) -> int:
+    """The number of lanes in a chunk, for a model whose lanes each have their own parameters."""
+    return min(WIDTH, VECTOR * math.ceil(WIDTH * ARMS_AT_FULL_WIDTH / arms / VECTOR))
+
+
+def most_lanes(steps: int, widest: int) -> int:
     """The greatest width that a chunk of this many `steps` may have."""
     widths = sorted({*LONG_WIDTHS, widest})
     return max((width for width in widths if width <= widest and width * steps <= MOST_CELLS), default=widths[0])

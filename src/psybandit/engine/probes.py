@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
+from ..data.columns import with_columns
 from .agents import Agents
 from .prediction import predict
 from .simulation import play
@@ -44,7 +45,7 @@ def probe(
     given = trials["choice"].notna()
     if not given.all():
         same_for_every_arm = {f"reward_if_{arm}": trials["reward"] for arm in range(fit.arms)}
-        trials["choice"] = play(fit, trials.assign(**same_for_every_arm), seed=0, greedy=True)["choice"]
+        trials["choice"] = play(fit, with_columns(trials, same_for_every_arm), seed=0, greedy=True)["choice"]
     policy = predict(fit, trials).add_prefix("policy_")
     trials.insert(trials.columns.get_loc("reward"), "forced", given)
     return trials.astype({"choice": int}).join(policy)

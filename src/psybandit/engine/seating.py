@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .execution import Batch, Engine
-from .packing import most_lanes
+from .packing import most_lanes, usual_width
 
 LAYOUT_COST = 0.5  # in gradients. One costs at least twice this, but most serve several steps
 KEPT_LAYOUTS = 2  # for Newton's method: one for its steps, and one for its Hessians
@@ -74,7 +74,7 @@ class Seating:
     def _cost_of_a_point(self, units: np.ndarray, jobs: np.ndarray) -> np.ndarray:
         """Roughly how many steps x lanes are computed, for each row of `jobs` (rows, units)."""
         longest = self._longest[units].max()
-        width = most_lanes(longest)
+        width = most_lanes(longest, usual_width(self.engine.data.arms))
         lanes = np.maximum(jobs @ self.engine.lanes.count[units], 1)
         mean_length = jobs @ self._trials[units] / lanes
         chunks = np.ceil(lanes / width)

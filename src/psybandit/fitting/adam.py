@@ -105,7 +105,7 @@ def _minibatches(engine: Engine, recipe: Minibatches, origin: np.ndarray) -> Eva
     """The `origin` seeds the draws. A minibatch's loss is scaled up to the number of trials in the data."""
     rng = _seeded_by(origin)
     length = _useful_length(engine.data, recipe)
-    windows = engine.windows(rng, recipe.windows, length)
+    windows = engine.windows(rng, recipe.windows, length, capacity=recipe.length)
     scale = len(engine.unit) / (recipe.windows * length)
 
     def evaluate(theta: np.ndarray, step: int) -> Step:
@@ -120,10 +120,7 @@ def _minibatches(engine: Engine, recipe: Minibatches, origin: np.ndarray) -> Eva
 
 
 def _useful_length(data: Sequences, recipe: Minibatches) -> int:
-    """Shorter windows for a study that is smaller than a minibatch, so long as they hold its longest sequence.
-
-    The length is a power of two, since each one costs a compilation.
-    """
+    """Shorter windows for a study that is smaller than a minibatch, so long as they hold its longest sequence."""
     longest = np.diff(np.flatnonzero(data.start), append=len(data.start)).max()
     needed = max(longest, len(data.start) / recipe.windows)
     return min(recipe.length, 2 ** math.ceil(math.log2(needed)))

@@ -22,5 +22,5 @@ def guessing(trials: pd.DataFrame, *, arms: int | None = None) -> pd.Series:
 
 def guessing_evidence(data: Sequences) -> np.ndarray:
     """`guessing`, for trials that are already encoded."""
-    on_offer = data.arms if data.offered is None else data.offered.sum(axis=1)
+    on_offer = data.arms if data.offered is None else data.offered.sum(axis=1).clip(1)
     return data.per_subject(-np.log(on_offer))

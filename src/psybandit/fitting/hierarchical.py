@@ -36,7 +36,7 @@ class HierarchicalFit:
         models: For each candidate, its `frequency` among the people, the exceedance probability `xp` that it is the
             most frequent, and the protected one `pxp`, which allows that the models may be equally frequent.
         responsibility: Each person's probability of using each candidate.
-        group: By model and parameter, the group's `mean` on the unconstrained scale and its `natural` value.
+        group: By model and parameter, the group's `mean` on the fitted scale and its `natural` value.
             `mean / error` has a t distribution with `df` degrees of freedom.
         fits: Each person's parameters under each model's group prior.
         runs: For the full and the null run, the `bound`, `iterations`, last `change` and whether it `converged`.

@@ -1,4 +1,4 @@
-"""What the optimisers minimise, on the unconstrained scale: a likelihood, with or without a prior."""
+"""What the optimisers minimise, on the fitted scale: a likelihood, with or without a prior."""
 
 from typing import NamedTuple
 

@@ -28,7 +28,7 @@ def recover(
 
     Returns:
         A row per subject, repeat and parameter: `true` and `fitted`, the same as `true_theta` and `fitted_theta` on
-        the unconstrained scale, and whether the fit `converged`.
+        the fitted scale, and whether the fit `converged`.
     """
     if repeats < 1:
         raise ValueError(f"repeats must be at least 1, not {repeats}.")

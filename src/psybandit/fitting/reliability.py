@@ -29,7 +29,7 @@ Halves = tuple[pd.DataFrame, pd.DataFrame]
 
 @dataclass(frozen=True, eq=False)
 class SplitHalf:
-    """The result of `split_half`. Everything is on the unconstrained scale, on which parameters are fitted.
+    """The result of `split_half`. Everything is on the fitted scale.
 
     `reliability` describes the estimates that `fit` gives. The attributes come from the joint model, and are None
     without it.

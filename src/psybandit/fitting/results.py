@@ -28,7 +28,7 @@ class Fit(Agents):
         log_evidence: Laplace's approximation. It is missing without a prior or a positive-definite Hessian.
         converged: Whether the search reached an optimum.
         flags: Reasons for caution, as text. It is empty if there are none.
-        theta: The parameters on the unconstrained scale.
+        theta: The parameters on the fitted scale.
         hessian: Of the loss at `theta`, (units, D, D). It is empty after Adam.
         losses: The loss after each step of Adam, or else at the end of each start.
         flat: True for parameters that can change, alone or together, and leave every prediction as it is.

@@ -1,4 +1,4 @@
-"""Standard errors of fitted parameters, on the unconstrained scale."""
+"""Standard errors of fitted parameters, on the fitted scale."""
 
 import numpy as np
 

@@ -131,7 +131,7 @@ class Model(ABC):
         return None
 
     def start(self, rng: np.random.Generator, arms: int) -> np.ndarray:
-        """A random starting point on the unconstrained scale: uniform within two prior SDs of the mean."""
+        """A random starting point on the fitted scale: uniform within two prior SDs of the mean."""
         space = self.space(arms)
         return space.prior_mean + space.prior_sd * rng.uniform(-2, 2, space.size)
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..runtime.backend import tf
 from .base import State, Values
-from .learner import POSITIVE, RATE, RangedLearner, Trial, total, weigh_by_sign
-from .parameters import Parameter
+from .learner import RangedLearner, Trial, total, weigh_by_sign
+from .parameters import POSITIVE, RATE, Parameter
 
 RATES = {
     "one": ("learning_rate",),

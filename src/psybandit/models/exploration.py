@@ -9,8 +9,8 @@ import numpy as np
 
 from ..runtime.backend import tf
 from .base import State, Values
-from .learner import POSITIVE, WEIGHT, RangedLearner, Trial, total
-from .parameters import Parameter
+from .learner import RangedLearner, Trial, total
+from .parameters import POSITIVE, WEIGHT, Parameter
 
 TYPICAL_DRIFT = 0.05  # of the reward range; the median of its prior
 TYPICAL_START_SD = 0.15  # likewise

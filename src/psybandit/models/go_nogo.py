@@ -6,8 +6,8 @@ import numpy as np
 
 from ..runtime.backend import tf
 from .base import State, Values
-from .learner import POSITIVE, RATE, WEIGHT, Learner, Trial, weigh_by_sign
-from .parameters import Parameter
+from .learner import Learner, Trial, weigh_by_sign
+from .parameters import POSITIVE, RATE, WEIGHT, Parameter
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..runtime.backend import tf
 from .base import State, Values
-from .learner import RATE, WEIGHT, Learner, Trial
-from .parameters import Parameter
+from .learner import Learner, Trial
+from .parameters import RATE, WEIGHT, Parameter
 
 LOG_3 = math.log(3)  # by convention both models have a parameter that is a power of 3
 

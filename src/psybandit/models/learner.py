@@ -13,11 +13,9 @@ import numpy as np
 from ..runtime.backend import tf
 from .base import Model, State, Values
 from .inputs import Columns, mask_logits
-from .parameters import Parameter
+from .parameters import RATE, WEIGHT, Parameter
+from .reward_range import check_reward_range, check_within_range
 
-RATE = Parameter(0, 1)
-POSITIVE = Parameter(low=0)
-WEIGHT = Parameter()
 LAPSE = Parameter(0, 1, prior=(-3.0, 1.5))  # a median of 5%
 TINY = 1e-300  # keeps a logarithm finite
 FEW_TRIALS = 50  # so few may well have no loss among them
@@ -212,9 +210,7 @@ class RangedLearner(Learner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        low, high = self.reward_range
-        if not -np.inf < low < high < np.inf:
-            raise ValueError(f"reward_range must be (lowest, highest), not {self.reward_range}.")
+        check_reward_range(self.reward_range)
         if self.counterfactual and self.payscale:
             raise ValueError("counterfactual cannot go with a payscale, since `forgone` is on the scale of `reward`.")
 
@@ -232,12 +228,8 @@ class RangedLearner(Learner):
 
     def check_rewards(self, rewards: np.ndarray) -> None:
         super().check_rewards(rewards)
-        low, high = self.reward_range
-        if not self.payscale and np.any((rewards < low) | (rewards > high)):
-            raise ValueError(
-                f"{self.name} expects rewards in {self.reward_range}, and these run from {rewards.min():g} to "
-                f"{rewards.max():g}. Give it the task's reward_range=(lowest, highest)."
-            )
+        if not self.payscale:
+            check_within_range(rewards, self.reward_range, self.name)
 
     def sees_forgone(self, trial: Trial) -> bool:
         """Whether the model learns from forgone outcomes, and the data have some."""

@@ -1,4 +1,4 @@
-"""A model's parameters, and the map between their natural scale and the unconstrained one of the optimisers."""
+"""A model's parameters, and the map between their natural scale and the fitted scale."""
 
 import math
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 class Parameter:
     """One parameter of a model: its bounds, its shape and its prior.
 
-    Fitting works on a scale with no bounds, called the *fitted* or *unconstrained* scale. Between two bounds, that is
+    Fitting works on a scale with no bounds, called the *fitted scale*. Between two bounds, that is
     the logit of the position in the range. With one bound, it is the log of the distance from it. With none, it is the
     value itself.
 
@@ -21,7 +21,7 @@ class Parameter:
         low: The lower bound.
         high: The upper bound.
         shape: The shape, if the parameter is an array. Every entry has the same bounds and prior.
-        prior: The mean and SD of a Gaussian on the unconstrained scale.
+        prior: The mean and SD of a Gaussian on the fitted scale.
     """
 
     low: float = -math.inf
@@ -39,8 +39,13 @@ class Parameter:
         return math.prod(self.shape)
 
 
+RATE = Parameter(0, 1)
+POSITIVE = Parameter(low=0)
+WEIGHT = Parameter()
+
+
 class Space:
-    """All of a model's parameters as one flat vector. `theta` is always on the unconstrained scale."""
+    """All of a model's parameters as one flat vector. `theta` is always on the fitted scale."""
 
     def __init__(self, parameters: Mapping[str, Parameter]) -> None:
         if not parameters:
@@ -70,7 +75,7 @@ class Space:
         ]
 
     def natural(self, theta: np.ndarray) -> np.ndarray:
-        """Vectors (..., size) on the unconstrained scale, put on the natural one."""
+        """Vectors (..., size) on the fitted scale, put on the natural one."""
         values = np.array(theta, float)
         if self._unbounded:
             return values

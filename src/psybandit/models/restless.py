@@ -13,10 +13,9 @@ import numpy as np
 from ..runtime.backend import tf
 from .base import Model, State, Values
 from .inputs import last_choice, on_offer
-from .parameters import Parameter
+from .parameters import POSITIVE, RATE, Parameter
+from .reward_range import check_reward_range, check_within_range
 
-RATE = Parameter(0, 1)
-POSITIVE = Parameter(low=0)
 PUBLISHED_START = 0.33
 
 
@@ -31,9 +30,8 @@ class _Learner(Model):
     as_published: bool = False
 
     def __post_init__(self) -> None:
+        check_reward_range(self.reward_range)
         low, high = self.reward_range
-        if not -np.inf < low < high < np.inf:
-            raise ValueError(f"reward_range must be (lowest, highest), not {self.reward_range}.")
         if (self.as_published and (low, high) != (0, 1)) or (self.normalise and low < 0):
             raise ValueError("as_published needs rewards from 0 to 1, and normalise needs rewards of 0 or more.")
 
@@ -63,11 +61,7 @@ class _Learner(Model):
         return float(np.finfo(float).eps) if self.as_published else 0.0
 
     def check_rewards(self, rewards: np.ndarray) -> None:
-        if len(rewards) and not self.reward_range[0] <= rewards.min() <= rewards.max() <= self.reward_range[1]:
-            raise ValueError(
-                f"Rewards run from {rewards.min():g} to {rewards.max():g}, but {self.name} expects "
-                f"{self.reward_range}. Rescale them, or pass the task's reward_range=(lowest, highest)."
-            )
+        check_within_range(rewards, self.reward_range, self.name)
 
     def parameters_for(self, arms: int) -> Mapping[str, Parameter]:
         sticky = {"perseveration": Parameter()} if self.perseveration else {}

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import nbformat
 from filelock import Timeout
 
 from ..data.reading.study import read_study
@@ -15,7 +14,7 @@ from ..errors import InputError, RunError
 from . import paths
 from .execute import Job, execute, reservation
 from .ledger import Ledger, new_run
-from .notebooks import check_parameters, parameter_names, report_patterns
+from .notebooks import check_parameters, parameter_names, read_cells, report_patterns
 from .report_page import report_page
 
 COMMAND = "analyse"
@@ -80,6 +79,6 @@ def _finish(ledger: Ledger) -> None:
         print(f"{executed.name} has been edited, so it is kept. This run's notebook is {name}.")
     written = [file for file, entry in ledger.entries().items() if entry.run == ledger.run and file.startswith(LINKED)]
     with ledger.writing() as draft:
-        (draft / REPORT).write_text(report_page(nbformat.read(executed, 4), sorted(written)), encoding="utf-8")
+        (draft / REPORT).write_text(report_page(read_cells(executed), sorted(written)), encoding="utf-8")
         shutil.copyfile(executed, draft / name)
     ledger.remove([UNFINISHED, *_earlier_results(ledger)])

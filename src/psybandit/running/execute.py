@@ -12,7 +12,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import nbformat
 import yaml
 from filelock import FileLock
 
@@ -20,6 +19,7 @@ from ..errors import RunError
 from ..runtime import progress
 from ..runtime.lifetime import kill_descendants
 from .ledger import PRIVATE, RUN_ID, Ledger
+from .notebooks import read_cells
 
 POLL = 0.1  # seconds between looks at the running notebooks
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
@@ -113,14 +113,14 @@ class _Execution:
     def _cause(self) -> str:
         """The notebook's error, or else the last line that its process wrote."""
         try:
-            cells = nbformat.read(self.executed, 4).cells
+            cells = read_cells(self.executed)
         except (OSError, ValueError):  # papermill failed before it could save the notebook
             cells = []
         for cell in cells:
             for output in cell.get("outputs", []):
-                if output.output_type == "error":
+                if output["output_type"] == "error":
                     saved = self.ledger.folder / self.job.target
-                    return f"{output.ename}: {output.evalue}\nThe traceback is in {saved}."
+                    return f"{output['ename']}: {output['evalue']}\nThe traceback is in {saved}."
         lines = COLOUR_CODE.sub("", self.log.read_text(errors="replace")).strip().splitlines()
         return lines[-1] if lines else f"its process ended with status {self.process.returncode}."
 

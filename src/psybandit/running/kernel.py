@@ -1,9 +1,14 @@
 """The process that executes one notebook: `python -m psybandit.running.kernel PARENT_ID SOURCE TARGET PARAMETERS`."""
 
+# ruff: noqa: E402
+
 import re
 import sys
 from pathlib import Path
 from typing import Any
+
+# jsonschema takes two seconds to import this optional checker of web addresses, which no notebook needs.
+sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 import papermill
 import yaml

@@ -17,6 +17,11 @@ FILE_NAME = re.compile(r"[\w.-]+")  # and not a sentence
 HEADLINE_TABLES = ("scorecard", "prediction_benchmark")  # these do not carry their notebook's name
 
 
+def read_cells(notebook: Path) -> list[dict[str, Any]]:
+    """The cells of `notebook`, in which a text may be a list of lines. Importing nbformat would take two seconds."""
+    return json.loads(notebook.read_bytes())["cells"]
+
+
 def parameter_names(notebook: Path) -> set[str]:
     """The variables in the parameters cell of `notebook`, which a command can set."""
     names = (node for node in _syntax(notebook, tag="parameters") if isinstance(node, ast.Name))
@@ -76,7 +81,7 @@ def report_patterns(notebook: Path) -> list[str]:
 def source_digest(notebook: Path) -> str | None:
     """A digest of the text and code of `notebook`, which running it does not change. None if it is unreadable."""
     try:
-        cells = [(cell["cell_type"], "".join(cell["source"])) for cell in _cells(notebook)]
+        cells = [(cell["cell_type"], "".join(cell["source"])) for cell in read_cells(notebook)]
     except (ValueError, KeyError, TypeError):
         return None
     return hashlib.sha256(json.dumps(cells).encode()).hexdigest()
@@ -88,13 +93,9 @@ def _as_pattern(text: ast.expr) -> str:
     return re.sub(r"\*+", "*", pattern)
 
 
-def _cells(notebook: Path) -> list[dict[str, Any]]:
-    return json.loads(notebook.read_bytes())["cells"]
-
-
 def _syntax(notebook: Path, tag: str | None = None) -> Iterator[ast.AST]:
     """Every node of the code cells, or of those with `tag`."""
-    for cell in _cells(notebook):
+    for cell in read_cells(notebook):
         if cell["cell_type"] != "code" or (tag and tag not in cell["metadata"].get("tags", [])):
             continue
         python = TransformerManager().transform_cell("".join(cell["source"]))  # turns %magics into calls

@@ -1,12 +1,11 @@
 """The executed notebook `your_data` as one page: its text, tables and figures, without the code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import jinja2
 import mistune
-import nbformat
 
 TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
 MARK = "psybandit"  # the key, in an output's metadata, under which `Report` leaves notes for the page
@@ -34,28 +33,28 @@ def anchor(heading: str) -> str:
     return heading.replace(" ", "-")
 
 
-def report_page(notebook: nbformat.NotebookNode, files: Sequence[str]) -> str:
+def report_page(cells: Sequence[Mapping[str, Any]], files: Sequence[str]) -> str:
     """The report as one HTML file that loads nothing and runs nothing.
 
     Args:
-        notebook: the executed notebook.
+        cells: those of the executed notebook.
         files: the paths of its figures and tables, relative to the page.
     """
-    opening, *sections = _sections(notebook)
+    opening, *sections = _sections(cells)
     sections = sorted(_without_parts_of_skipped(sections), key=lambda section: not section.first)
     return TEMPLATES.get_template("report_page.html").render(opening=opening, sections=sections, files=files)
 
 
-def _sections(notebook: nbformat.NotebookNode) -> list[Section]:
+def _sections(cells: Sequence[Mapping[str, Any]]) -> list[Section]:
     """The first holds the title, and whatever comes before the first section."""
     markdown = mistune.create_markdown(escape=True, plugins=["table"])
     sections = [Section("Report", level=1)]
-    for cell in notebook.cells:
-        tags = cell.metadata.get("tags", [])
+    for cell in cells:
+        tags = cell["metadata"].get("tags", [])
         if HIDDEN in tags:
             continue
-        if cell.cell_type == "markdown":
-            text = cell.source
+        if cell["cell_type"] == "markdown":
+            text = "".join(cell["source"])
             if text.startswith("#"):
                 heading, _, text = text.partition("\n")
                 hashes, _, title = heading.partition(" ")
@@ -70,9 +69,9 @@ def _sections(notebook: nbformat.NotebookNode) -> list[Section]:
             sections[-1].skipped = notes.get("skipped", sections[-1].skipped)
             data = output.get("data", {})
             if "image/png" in data:
-                sections[-1].blocks.append({"image": data["image/png"].strip(), **notes})
+                sections[-1].blocks.append({"image": "".join(data["image/png"]).strip(), **notes})
             elif "text/html" in data:
-                sections[-1].blocks.append({"html": data["text/html"]})
+                sections[-1].blocks.append({"html": "".join(data["text/html"])})
     return sections
 
 

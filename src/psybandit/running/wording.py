@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.listing import first_few
 from ..data.reading.study import Study
 from ..engine.agents import Agents
 from ..fitting.sampling.posterior import Posterior
@@ -30,9 +31,7 @@ def p_value(p: float) -> str:
 
 def some(names: Iterable[object], most: int = 8) -> str:
     """The first few `names`, up to `most`, and how many more there are."""
-    texts = list(map(str, names))
-    listed = ", ".join(texts[:most])
-    return listed if len(texts) <= most else f"{listed} and {len(texts) - most:,} more"
+    return first_few(map(str, names), most)
 
 
 def scales(fit: Agents) -> pd.DataFrame:

@@ -8,7 +8,7 @@ paying `reward_high` and not `reward_low`. With a column `sd`, the reward is ins
 import numpy as np
 import pandas as pd
 
-from ..data.columns import arm_columns, booleans, numbers, refuse, require
+from ..data.columns import arm_columns, booleans, numbers, refuse, require, with_columns
 
 UNIT_RANGE = (0.0, 1.0)
 
@@ -26,7 +26,7 @@ def reward_rates(task: pd.DataFrame) -> np.ndarray:
 def with_rates(task: pd.DataFrame, rates: np.ndarray) -> pd.DataFrame:
     """`task` with `rates` (trials, arms) as its `p_` columns, and with the `better` arm of those on offer."""
     by_arm = {f"p_{arm}": rate for arm, rate in enumerate(rates.T)}
-    return task.assign(better=best_on_offer(task, rates), **by_arm)
+    return with_columns(task, {"better": best_on_offer(task, rates), **by_arm})
 
 
 def best_on_offer(task: pd.DataFrame, worth: np.ndarray) -> np.ndarray:

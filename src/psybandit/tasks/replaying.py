@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.columns import arm_columns, booleans, numbers
+from ..data.columns import arm_columns, booleans, numbers, with_columns
 from ..data.design import forced_trials, offered_arms
 from ..data.trials import encode, reset_column
 from .payoffs import UNIT_RANGE, outcome_names, reward_rates, shows_forgone, with_rates
@@ -45,7 +45,7 @@ def replay(
     if "reward_if_0" in trials and set(outcomes) <= set(outcome_names(trials)):
         stems = [f"{name}_if" for name in ("reward", *outcome_names(trials))]
         given = [column for stem in (*stems, "p") for column in arm_columns(trials, stem)]
-        return task.assign(**trials.filter([*given, "better"]))
+        return with_columns(task, dict(trials.filter([*given, "better"]).items()))
 
     if "p_0" in trials and "reward" not in trials:  # it is a task already
         return with_rates(task, reward_rates(trials)).assign(**trials.filter(["sd", "reward_low", "reward_high"]))
@@ -167,7 +167,7 @@ def _with_estimated_schedule(
     for name in ("reward", *outcomes):
         real = numbers(trials, name)
         drawn |= {f"{name}_if_{arm}": real[rows] for arm, rows in enumerate(source.T)}
-    return with_rates(task, rates).assign(**amounts, **drawn)
+    return with_columns(with_rates(task, rates), amounts | drawn)
 
 
 def _share(reward: np.ndarray, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:

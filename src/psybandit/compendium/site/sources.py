@@ -1,6 +1,5 @@
 """The source of every page of the site."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -10,6 +9,7 @@ import pandas as pd
 
 from ...running import paths
 from ...running.ledger import Ledger
+from ...running.notebooks import read_cells
 from . import api, layout
 from .chapters import Chapter, finished
 from .layout import Page
@@ -75,7 +75,7 @@ def _not_run(chapters: list[Chapter]) -> dict[str, str]:
     titles = {}
     for path in sorted(paths.NOTEBOOKS.glob("[0-9][0-9]_*.ipynb")):
         if path.stem not in shown:
-            first_cell = json.loads(path.read_bytes())["cells"][0]
+            first_cell = read_cells(path)[0]
             titles[path.stem] = layout.title_of("".join(first_cell["source"]))
     return titles
 

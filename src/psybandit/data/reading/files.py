@@ -8,6 +8,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from ...errors import InputError
+from ..listing import first_few
 from . import folders
 from .formats import Tables, read_tables, without_index
 from .headers import Sought, refuse_headless, tidy_names, with_given_names
@@ -66,9 +67,7 @@ def load(source: Source, sought: Sought, options: Options) -> Loaded:
 
 def some(names: Iterable[str]) -> str:
     """A list for the report, cut short if it is long."""
-    names = list(names)
-    more = f", and {len(names) - LISTED:,} more" if len(names) > LISTED else ""
-    return ", ".join(map(repr, names[:LISTED])) + more
+    return first_few(map(repr, names), LISTED)
 
 
 def _load_file(path: Path, sought: Sought, wanted: Sequence[str]) -> Loaded:

@@ -184,7 +184,7 @@ def _read(source: Source, options: Options) -> pd.DataFrame:
     others = [column for column in columns if column not in (*roles.values(), *outcomes.schedule_columns)]
     kept_as = {column: f"{column} (file)" if RESERVED.fullmatch(column) else column for column in others}
     result |= {name: cells.other(column) for column, name in kept_as.items()}
-    trials = pd.DataFrame(result, copy=False).sort_values(["subject", "block", "trial"], ignore_index=True)
+    trials = pd.DataFrame(result).sort_values(["subject", "block", "trial"], ignore_index=True)
 
     unused = {column: kept_as[column] for column in spare() if column in kept_as}
     check_design(draw_sample(trials, choices.arms, roles, unused, columns, options))

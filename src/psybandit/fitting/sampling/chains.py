@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.special import logsumexp
@@ -11,9 +12,10 @@ from .particles import Particles
 from .population import Hierarchy, Population
 from .proposals import crank_nicolson
 from .rows import Row
-from .search import Search
+from .search import Search, widened
 from .transport import Frames, Gaussians
 
+ROUGH_SCHEDULE = (0.1, 0.3, 1.0)  # the powers of the posterior in the first search
 REDRAWS = 2  # of the population, in each round of the search
 SAMPLING = 0.5  # the power of its mass by which a component of a mixture is weighted
 JUMPS_AT_ONCE = 16
@@ -42,16 +44,12 @@ class Chains:
         self.rng = rng
         self.count = likelihood.chains
         self.population = Population.unpacked(hierarchy, start.packed().repeat(self.count, axis=0))
-        average = start
-        search = Search(likelihood, start, rng)
-        for power in search.schedule:
-            self.points, self.log_ratio = search.particles.resampled(average, self.count, rng)
-            for _ in range(REDRAWS):
-                self.redraw_population()
-            average = hierarchy.average(self.population.packed())
-            search.advance(average, power)
-        particles = search.particles
-        self.gaussians = Gaussians.fitted(particles, average)
+        # The first search finds where the population lies. The second looks far around that, for people's remote modes.
+        average = self._follow(Search(likelihood, start, rng), ROUGH_SCHEDULE, start)
+        search = Search(likelihood, widened(average), rng)
+        average = self._follow(search, search.schedule, average)
+        self.points, self.log_ratio = search.particles.resampled(average, self.count, rng)
+        self.gaussians = Gaussians.fitted(search.particles, average)
         self.mixtures = search.mixtures
         self.person_step = np.full(hierarchy.people, 0.7)
         self.rows = [Row(hierarchy, quantity) for quantity in range(hierarchy.size)]
@@ -141,6 +139,16 @@ class Chains:
         self.steps = float(np.interp(reliabilities.min(), RELIABILITIES, STEPS))
         transports = np.interp(reliabilities, RELIABILITIES, TRANSPORTS)
         self.transports = transports * min(1, MOST_TRANSPORTS / transports.sum())
+
+    def _follow(self, search: Search, schedule: Iterable[float], average: Population) -> Population:
+        """Take a `search` through a `schedule` of powers, while the chains' `average` population follows it."""
+        for power in schedule:
+            self.points, self.log_ratio = search.particles.resampled(average, self.count, self.rng)
+            for _ in range(REDRAWS):
+                self.redraw_population()
+            average = self.hierarchy.average(self.population.packed())
+            search.advance(average, power)
+        return average
 
     def _reliabilities(self, average: Population, roots: np.ndarray) -> np.ndarray:
         """Each quantity's, where its own variance is low among these `roots`, since that is where chains get stuck."""

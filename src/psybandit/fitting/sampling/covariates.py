@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ...data.listing import first_few
+
 LISTED = 10  # IDs in one message
 
 
@@ -72,8 +74,7 @@ def plain(table: pd.DataFrame) -> pd.DataFrame:
 def some(ids: Iterable[str]) -> str:
     """Subjects in a message."""
     ids = list(ids)
-    more = f" and {len(ids) - LISTED:,} more" if len(ids) > LISTED else ""
-    return f"subject{'s' * (len(ids) > 1)} {', '.join(map(repr, ids[:LISTED]))}{more}"
+    return f"subject{'s' * (len(ids) > 1)} {first_few(map(repr, ids), LISTED)}"
 
 
 def _from_people(people: pd.DataFrame, name: str, subjects: pd.Index, in_trials: pd.Series | None) -> pd.Series:

@@ -7,6 +7,7 @@ import numpy as np
 from ...data.sequences import Sequences
 from ...engine.execution import Engine
 from ...models.base import Model
+from ..guessing import guessing_evidence
 from .covariates import some
 from .population import Population
 
@@ -28,8 +29,7 @@ class Likelihood:
         threads = int(np.clip(chains * len(data.choice) // WORTH_A_THREAD, 1, threads))
         self._engine = Engine(model, data, np.arange(self._people), threads=threads)
         self._units = np.tile(np.arange(self._people), chains)
-        arms = np.full(len(data.choice), data.arms) if data.offered is None else data.offered.sum(axis=1)
-        self.of_guessing = -data.per_subject(np.log(np.maximum(arms, 1)))
+        self.of_guessing = guessing_evidence(data)
 
         shape = (PRECISION_CHECKS * chains, *population.mean.shape[1:])
         points = population.mean + population.root @ np.random.default_rng(0).uniform(-1, 1, shape)

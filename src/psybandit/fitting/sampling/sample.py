@@ -21,7 +21,7 @@ from .posterior import Posterior, tidy_posterior
 from .priors import Priors
 from .run import Request, Settings, run
 
-VERSION = 2  # raise it when the sampler's draws change, to retire stored posteriors
+VERSION = 3  # raise it when the sampler's draws change, to retire stored posteriors
 FEW_PEOPLE = 64  # up to here a call of the engine costs about the same for eight chains as for four
 MOST_QUANTITIES = 30
 LEAST_LIMIT = 100

@@ -49,12 +49,15 @@ class Search:
 
 def importance_sample(likelihood: Likelihood, population: Population, rng: np.random.Generator) -> Particles:
     """Of everyone's posterior under a single population that is known."""
-    hierarchy = population.hierarchy
-    wide = Population(hierarchy, population.coefficients, WIDENING * population.root, population.share)
-    search = Search(likelihood, wide, rng)
+    search = Search(likelihood, widened(population), rng)
     for power in search.schedule:
         search.advance(population, power)
-    return Particles.drawn(search.mixtures, likelihood, FINAL * (hierarchy.size + 1), rng)
+    return Particles.drawn(search.mixtures, likelihood, FINAL * (population.hierarchy.size + 1), rng)
+
+
+def widened(population: Population) -> Population:
+    """The same population with larger SDs, from which a search reaches people who lie far out in its tails."""
+    return Population(population.hierarchy, population.coefficients, WIDENING * population.root, population.share)
 
 
 def _far_apart(points: np.ndarray) -> np.ndarray:
