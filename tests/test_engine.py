@@ -273,4 +273,4 @@ def test_a_hundred_arms_take_narrow_chunks_and_raise_no_warning():
     engine, _ = agents.engine(trials)
     assert [batch.chunk.trial.shape[1] for batch in engine.batches(np.array([0]))] == [16, 16]
     expected = oracles.log_likelihood(oracles.q_learning, trials, 100, **values)
-    np.testing.assert_allclose(pb.score(agents, trials)["log_likelihood"], expected, rtol=1e-10)
+    assert pb.score(agents, trials)["log_likelihood"].sum() == pytest.approx(expected, rel=1e-10)
