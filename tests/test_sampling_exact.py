@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.signal import lfilter
 from scipy.special import expit, logsumexp, softmax
 
 import psybandit as pb
 from psybandit.fitting.sampling.chains import Chains
+from psybandit.fitting.sampling.diagnostics import had_not_settled, of_population
 from psybandit.fitting.sampling.population import Hierarchy, Population
 from psybandit.fitting.sampling.proposals import COMPONENTS, DF, Mixtures
 from psybandit.runtime.backend import tf
@@ -124,7 +126,7 @@ def test_each_move_of_the_population_leaves_the_prior_as_it_is(move):
     for _ in range(20):
         chains.advance()
     chains.adapt(chains.population.packed())
-    chains.tuning = False
+    chains.pace.iteration = 10**9  # by which the tuning has faded
     kept = []
     for iteration in range(400):
         chains.step()
@@ -209,3 +211,16 @@ def test_a_narrow_mode_far_out_in_the_population_is_found_before_the_first_draw(
     exact = softmax(log_likelihood + stats.multivariate_normal(others.mean(axis=0), np.cov(others.T)).logpdf(grid))
     assert exact[grid[:, 0] < -6].sum() > 0.99
     np.testing.assert_allclose(theta[:, 7].mean(axis=0), exact @ grid, atol=0.15)
+
+
+def test_early_draws_are_dropped_only_if_the_chains_were_still_drifting():
+    rng = np.random.default_rng(0)
+    settled = lfilter([1], [1, -0.8], rng.normal(size=(40, 4, 1000)))
+    drifting = settled + 6 * np.exp(-np.arange(1000) / 150)
+
+    def dropped(runs):
+        ess, _ = of_population(np.moveaxis(runs, 0, -1))
+        return np.mean(list(map(had_not_settled, runs, ess)))
+
+    assert dropped(settled) == 0
+    assert dropped(drifting) == 1

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from .likelihood import Likelihood
+from .pace import Pace
 from .particles import Particles
 from .population import Hierarchy, Population
 from .proposals import crank_nicolson
@@ -20,16 +21,10 @@ REDRAWS = 2  # of the population, in each round of the search
 SAMPLING = 0.5  # the power of its mass by which a component of a mixture is weighted
 JUMPS_AT_ONCE = 16
 KEPT_JUMPS = 256  # for each personal quantity
-# The less that people's trials reveal, the more often the moves that follow the population are needed.
-RELIABILITIES = (0.05, 0.12, 0.25, 0.5)
-STEPS = (0.7, 0.6, 0.5, 0.25)
-TRANSPORTS = (0.8, 0.4, 0.08, 0.02)
 LOW = 0.1  # a quantile
-MOST_TRANSPORTS = 2.0  # in an iteration
 KEPT_VISITS = 48  # states of the chains, in which to look for modes that the mixtures miss
 VISITS_APART = 4  # iterations
-ACCEPTANCE = 0.3  # that step sizes are tuned to
-TUNING_RATE = 0.2
+MOST_HISTORY = 1000  # iterations, beyond which the history that proposals are refitted to is thinned
 
 
 class Chains:
@@ -53,28 +48,31 @@ class Chains:
         self.mixtures = search.mixtures
         self.person_step = np.full(hierarchy.people, 0.7)
         self.rows = [Row(hierarchy, quantity) for quantity in range(hierarchy.size)]
-        self.steps = 0.5  # the share of iterations in which people step, and do not jump
-        self.transports = np.zeros(hierarchy.size)  # and that in which each row makes its non-centred move
-        self.tuning = True
+        self.pace = Pace(hierarchy.size)
         kept = math.ceil(KEPT_JUMPS * (hierarchy.size + 1) / (JUMPS_AT_ONCE * self.count))
         self.particles: deque[Particles] = deque(maxlen=kept)  # the recent jumps, accepted or not
         self._jumps_left = 0
-        self._iteration = 0
+        self._history: list[np.ndarray] = []  # of packed populations
         self._visited: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=KEPT_VISITS)
 
     def advance(self) -> None:
         """One iteration."""
-        self._iteration += 1
-        if self._is_due(self.steps):
+        pace = self.pace
+        pace.iteration += 1
+        if pace.is_due(pace.steps):
             self.step()
         else:
             self.jump()
         self.redraw_population()
-        for row, share in zip(self.rows, self.transports, strict=True):
-            if self._is_due(share):
+        for row, share in zip(self.rows, pace.transports, strict=True):
+            if pace.is_due(share):
                 self.transport(row)
-        if self._iteration % VISITS_APART == 0:
+        if pace.iteration % VISITS_APART == 0:
             self._visited.append((self.points, self.log_ratio))
+        self._history.append(self.population.packed())
+        if pace.iteration == pace.next_refit:
+            spacing = 1 + pace.iteration // MOST_HISTORY
+            self.adapt(np.concatenate(self._history[pace.iteration // 4 :: spacing]))
 
     def jump(self) -> None:
         """Each person proposes a fresh draw from their mixture, which may lie in another mode."""
@@ -85,7 +83,8 @@ class Chains:
         jumps = self.particles[-1]
         rows = slice(self._jumps_left * self.count, (self._jumps_left + 1) * self.count)
         hastings = self.mixtures.log_density(self.points) - jumps.log_proposal[rows]
-        self._decide_people(jumps.points[rows], jumps.log_ratio[rows], hastings)
+        accepted = self._decide_people(jumps.points[rows], jumps.log_ratio[rows], hastings)
+        self.pace.note_jump(accepted)
 
     def step(self) -> None:
         """Each person proposes a move within their approximate posterior under the present population."""
@@ -93,8 +92,8 @@ class Chains:
         standard, hastings = crank_nicolson(frames.standard(self.points), self.person_step, self.rng)
         points = frames.points(standard)
         accepted = self._decide_people(points, self.likelihood.log_ratio(points), hastings)
-        if self.tuning:
-            self.person_step = _tuned(self.person_step, accepted.mean(axis=0))
+        self.pace.note_step(accepted, self.person_step)
+        self.person_step = self.pace.tuned(self.person_step, accepted.mean(axis=0))
 
     def redraw_population(self) -> None:
         """The centred move: an exact draw of the population, given the people."""
@@ -115,8 +114,7 @@ class Chains:
         accepted = self._accepts(gain + hastings + after.log_volume() - before.log_volume())
         self._move(accepted[:, None], points, log_ratio)
         self.population = proposed.where(accepted, current)
-        if self.tuning:
-            row.step = _tuned(row.step, accepted.mean())
+        row.step = self.pace.tuned(row.step, accepted.mean())
 
     def adapt(self, history: np.ndarray) -> None:
         """Refit the proposals to the recent jumps, and to a `history` (draws, size) of packed populations."""
@@ -135,10 +133,8 @@ class Chains:
         parts = self.hierarchy.unpack(history)
         for row in self.rows:
             row.adapt(*parts)
-        reliabilities = self._reliabilities(average, parts[1])
-        self.steps = float(np.interp(reliabilities.min(), RELIABILITIES, STEPS))
-        transports = np.interp(reliabilities, RELIABILITIES, TRANSPORTS)
-        self.transports = transports * min(1, MOST_TRANSPORTS / transports.sum())
+        row_steps = np.concatenate([row.step for row in self.rows])
+        self.pace.begin_window(self._reliabilities(average, parts[1]), row_steps)
 
     def _follow(self, search: Search, schedule: Iterable[float], average: Population) -> Population:
         """Take a `search` through a `schedule` of powers, while the chains' `average` population follows it."""
@@ -157,9 +153,6 @@ class Chains:
         typical = self.gaussians.reliabilities(average)
         return typical * narrowing / (typical * narrowing + 1 - typical)
 
-    def _is_due(self, share: float) -> bool:
-        return int(self._iteration * share) > int((self._iteration - 1) * share)
-
     def _decide_people(self, points: np.ndarray, log_ratio: np.ndarray, hastings: np.ndarray) -> np.ndarray:
         current = _log_joint(self.population, self.points, self.log_ratio)
         accepted = self._accepts(_log_joint(self.population, points, log_ratio) - current + hastings)
@@ -176,7 +169,3 @@ class Chains:
 
 def _log_joint(population: Population, points: np.ndarray, log_ratio: np.ndarray) -> np.ndarray:
     return population.marginal(log_ratio) + population.log_density(points)
-
-
-def _tuned(step: np.ndarray, acceptance: np.ndarray) -> np.ndarray:
-    return np.minimum(1, step * np.exp(TUNING_RATE * (acceptance - ACCEPTANCE)))

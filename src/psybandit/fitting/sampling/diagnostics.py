@@ -14,6 +14,16 @@ def of_population(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return array_stats.ess(draws, 0, 1), array_stats.rhat(draws, 0, 1)
 
 
+def had_not_settled(draws: np.ndarray, ess: float) -> bool:
+    """Whether the second half of one quantity's `draws` (chains, draws) is worth more than the `ess` of them all.
+
+    Chains that have settled lose half their ESS with half their draws. So this shows that they were still warming up.
+    """
+    from arviz_stats.base import array_stats
+
+    return bool(array_stats.ess(draws[:, draws.shape[1] // 2 :], 0, 1) > ess)
+
+
 def of_people(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each person's least ESS of a mean and greatest split R-hat, from `draws` (chains, draws, Q, people)."""
     from arviz_stats.base import array_stats

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from .likelihood import Likelihood, log_likelihoods
 from .particles import Particles
 from .population import Population
 
-WARM_UP = (32, 48, 80)  # iterations; the proposals are refitted after each window
+WARM_UP = 170  # iterations
 FIRST_CHECK = 400  # iterations
 GROWTH = (1.25, 2.0)  # the least and the most by which the run grows from one check to the next
 MARGIN = 1.1  # over the length that seems to be needed
@@ -46,41 +47,54 @@ class Request:
     workers: int | None
 
 
+class _Draw(NamedTuple):
+    population: np.ndarray
+    points: np.ndarray
+    guessing: np.ndarray
+
+
 class Draws:
     """Evenly spaced draws. When there are too many, every other one is dropped and the spacing doubles."""
 
     def __init__(self, most: int) -> None:
-        self.iterations = 0
+        self.iterations = 0  # since the warm-up
         self._most = most
         self._spacing = 1
-        self._kept: list[tuple[np.ndarray, np.ndarray]] = []
-        self._guessing = np.zeros(1)
-        self._guessing_count = 0
+        self._kept: list[_Draw] = []
 
     def add(self, chains: Chains) -> None:
         self.iterations += 1
         if self.iterations % self._spacing:
             return
-        self._kept.append((chains.population.packed().astype(np.float32), chains.points.astype(np.float32)))
-        self._guessing = self._guessing + chains.population.guessing(chains.log_ratio)
-        self._guessing_count += 1
+        guessing = chains.population.guessing(chains.log_ratio).mean(axis=0)
+        arrays = chains.population.packed(), chains.points, guessing
+        self._kept.append(_Draw(*(array.astype(np.float32) for array in arrays)))
         if len(self._kept) > self._most:
             self._kept = self._kept[1::2]
             self._spacing *= 2
 
+    def drop_first_half(self) -> None:
+        self._kept = self._kept[len(self._kept) // 2 :]
+
+    @property
+    def span(self) -> int:
+        """The number of iterations that the draws cover."""
+        return len(self._kept) * self._spacing
+
     @property
     def population(self) -> np.ndarray:
         """(chains, draws, size), packed."""
-        return np.stack([population for population, _ in self._kept], axis=1)
+        return np.stack([draw.population for draw in self._kept], axis=1)
 
     @property
     def points(self) -> np.ndarray:
         """(chains, draws, Q, people)."""
-        return np.stack([points for _, points in self._kept], axis=1)
+        return np.stack([draw.points for draw in self._kept], axis=1)
 
     @property
     def guessing(self) -> np.ndarray:
-        return self._guessing.mean(axis=0) / self._guessing_count
+        """Each person's probability of being a guesser."""
+        return np.mean([draw.guessing for draw in self._kept], axis=0, dtype=float)
 
 
 class Convergence:
@@ -95,6 +109,10 @@ class Convergence:
         """How many times as long the run must be. People are slower to check, so they wait for the population."""
         reported = np.concatenate(list(self.design.reported(draws.population).values()), axis=2)
         ess, rhat = diagnostics.of_population(reported)
+        slowest = np.nan_to_num(ess).argmin()
+        if diagnostics.had_not_settled(reported[..., slowest], ess[slowest]):
+            draws.drop_first_half()
+            ess, rhat = diagnostics.of_population(reported[:, reported.shape[1] // 2 :])
         self.record = {"ess": ess, "rhat": rhat}
         needed = diagnostics.shortfall(ess, rhat, self.settings.ess).max()
         if needed < 1 or draws.iterations == self.settings.limit:
@@ -130,14 +148,9 @@ def run(design: Design, data: Sequences, settings: Settings, seed: int, threads:
 
 def _iterations(chains: Chains, draws: Draws, convergence: Convergence) -> Iterator[None]:
     """Yield after every iteration, for the progress bar."""
-    for length in WARM_UP:
-        history = []
-        for _ in range(length):
-            chains.advance()
-            history.append(chains.population.packed())
-            yield
-        chains.adapt(np.concatenate(history[length // 4 :]))
-    chains.tuning = False
+    for _ in range(WARM_UP):
+        chains.advance()
+        yield
     limit = convergence.settings.limit
     goal = min(FIRST_CHECK, limit)
     while True:
@@ -148,8 +161,7 @@ def _iterations(chains: Chains, draws: Draws, convergence: Convergence) -> Itera
         needed = convergence.check(draws)
         if needed < 1 or goal == limit:
             return
-        goal = min(math.ceil(goal * np.clip(MARGIN * needed, *GROWTH)), limit)
-        chains.adapt(np.concatenate(draws.population).astype(float))
+        goal = min(goal + math.ceil(draws.span * (np.clip(MARGIN * needed, *GROWTH) - 1)), limit)
 
 
 def _summaries(design: Design, arms: int, points: np.ndarray) -> Record:
