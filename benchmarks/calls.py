@@ -49,9 +49,8 @@ def calls(trials, file):
     medians = runs["length"].median().assign(group="all", model="people")
     sessions = trials.assign(session=trials["trial"] > length // 2, block=1 + (trials["trial"] > length // 2))
     short_run = {"ess": 100, "until": "population", **one}
-    posterior = functools.cache(
-        lambda: pb.sample(model, trials, **short_run)
-    )  # made by a first call, which is not kept
+    posterior = functools.cache(lambda: pb.sample(model, trials, **short_run))  # made by the first, untimed call
+    unrelated = answers.iloc[:, :3].set_axis(fit.theta.index)  # a large effect would cost another `sample`
     bids = functools.cache(lambda: bids_folder(trials, file.parent / "bids"))
     regressors = pb.regressors(fit, trials)
     is_odd = np.arange(len(measures)) % 2 == 1
@@ -61,9 +60,9 @@ def calls(trials, file):
         "vary": lambda: pb.vary(model, sessions, learning_rate="session"),
         "events_with_regressors": lambda: pb.events_with_regressors(*bids(), regressors.reset_index(drop=True)),
         "sample, ESS 100": lambda: pb.sample(model, trials, **short_run),
-        "score_test": lambda: pb.score_test(posterior(), scores),
+        "score_test": lambda: pb.score_test(posterior(), unrelated),
         "compare": lambda: pb.compare({"a": posterior(), "b": posterior()}),
-        "retest, ESS 100": lambda: pb.retest(model, sessions, **short_run),
+        "retest, 200 iterations": lambda: pb.retest(model, sessions, limit=200, chains=4, **one),
         "power, 200 studies": lambda: pb.power(
             model, task, population=posterior(), parameter="learning_rate", effect=0.5, people=[count], studies=200
         ),

@@ -5,6 +5,7 @@ import timing  # isort: skip
 import argparse
 import tempfile
 import tracemalloc
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -36,6 +37,7 @@ def one_size(people, trials, wanted):
 
     import psybandit as pb
 
+    warnings.simplefilter("ignore", pb.ConvergenceWarning)
     study = pb.cohorts.example_study(people, trials, seed=SEED)[0]
     rows = {}
     with tempfile.TemporaryDirectory() as folder:
